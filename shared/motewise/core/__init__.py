@@ -1,0 +1,1 @@
+"""What runs both on a board and on CPython: masses, inference and formats."""

@@ -1,0 +1,24 @@
+"""Topic names and limits that nodes and sinks agree on. docs/formats.md has the messages."""
+
+VERSION = 1
+ROOT = "motewise"
+
+MAX_UP_BYTES = 8192
+MAX_DOWN_BYTES = 2048
+CHUNK_BYTES = 1024  # as base64 in its envelope, a chunk stays under MAX_DOWN_BYTES
+MAX_CHANNELS = 128
+MAX_CLASSES = 32
+MAX_NAME_LENGTH = 64
+MAX_ACK_RANGES = 32
+
+
+def up_topic(root: str, node: str, kind: str) -> str:
+    return root + "/node/" + node + "/up/" + kind
+
+
+def down_topic(root: str, node: str, kind: str) -> str:
+    return root + "/node/" + node + "/down/" + kind
+
+
+def zone_topic(root: str, zone: str, kind: str) -> str:
+    return root + "/zone/" + zone + "/" + kind

@@ -1,0 +1,42 @@
+"""Installs the real programs that the tests drive into the folder named on the command line."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import rattler
+
+CONDA_PACKAGES = ["micropython 1.29.*", "mosquitto 2.0.*", "nodejs >=20"]
+WASM_MICROPYTHON = "@micropython/micropython-webassembly-pyscript@1.29.0-6"
+
+
+async def install_from_conda_forge(prefix):
+    records = await rattler.solve(
+        ["conda-forge"], CONDA_PACKAGES, virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def install_chromium():
+    if shutil.which("chromium"):
+        return
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        subprocess.run(["apt-get", "update", "-qq"], check=True)
+        command = ["apt-get", "install", "-qq", "--no-install-recommends", "chromium"]
+    else:
+        command = [sys.executable, "-m", "playwright", "install", "chromium"]
+    subprocess.run(command, check=True)
+
+
+def main(folder):
+    asyncio.run(install_from_conda_forge(folder / "conda"))
+    os.environ["PATH"] = f"{folder / 'conda' / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["npm", "install", "--silent", "--prefix", folder, WASM_MICROPYTHON], check=True)
+    install_chromium()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())

@@ -1,0 +1,3 @@
+from motewise_tools.cli import main
+
+main()

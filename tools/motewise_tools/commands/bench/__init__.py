@@ -1,0 +1,1 @@
+"""Run a benchmark. With --check, exit 1 when a goal is missed."""
