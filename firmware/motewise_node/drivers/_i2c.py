@@ -21,7 +21,8 @@ class I2CSensor(Sensor):
                 pause(1)
         self._check_bus()
         self.bus = SoftI2C(scl=scl, sda=self._sda, freq=100_000)
-        for self.address in [self.spec["address"]] if "address" in self.spec else addresses:
+        for address in [self.spec["address"]] if "address" in self.spec else addresses:
+            self.address = address
             try:
                 return self.write(b"")
             except OSError as error:

@@ -1,0 +1,315 @@
+"""The drivers against fake parts. Expected values are the makers' worked examples."""
+
+import json
+import math
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from motewise_node.sensors import Sensors
+from motewise_tools.interpreters import run_native, run_ulab
+
+FAKES = Path(__file__).parent.parent / "support/board"
+hexed = bytes.fromhex
+
+HEALTHY = {
+    "bme280": [25.08, 55.0, 1006.53],
+    "sht3x": [25.0, 50.0],
+    "sht4x": [25.0, 56.5],
+    "scd4x": [500, 25.0, 37.0],
+    "bh1750": [28066.7],
+    "ds18b20": [25.0625],
+    "dht22": [35.1, 65.2],
+    "analog": [1.25, 0],
+    "digital": [0],
+}
+I2C_DRIVERS = ["bme280", "sht3x", "sht4x", "scd4x", "bh1750"]
+
+
+def spec_of(driver, **more):
+    pins = {"sda": 21, "scl": 22} if driver in I2C_DRIVERS else {"pin": 4}
+    return {"driver": driver, **pins, **more}
+
+
+class Bench:
+    """A node's sensors and their fake parts, in virtual time."""
+
+    def __init__(self, buses, fakes, machine):
+        self.buses, self.fakes, self.machine = buses, fakes, machine
+        self.now_ms = 0
+
+    def sleep(self, seconds):
+        self.now_ms += round(seconds * 1000)
+
+    def connect(self, *specs):
+        self.buses.unplug_all()
+        self.parts = self.fakes.wire(specs)
+        self.sensors = Sensors(list(specs))
+        return self.parts[0]
+
+    def sample(self, after_s=30, meanwhile=lambda: None):
+        self.sleep(after_s)
+        wait_ms = self.sensors.start(self.now_ms)
+        self.now_ms += wait_ms
+        meanwhile()
+        return self.sensors.collect(self.now_ms)
+
+    def causes(self, **options):
+        readings, causes = self.sample(**options)
+        assert readings == [None] * len(self.sensors.channels)
+        assert list(causes) == self.sensors.channels
+        return set(causes.values())
+
+
+@pytest.fixture
+def bench(monkeypatch):
+    def board_modules():
+        bare = ("machine", "onewire", "dht", "fake_buses", "fake_sensors")
+        return [name for name in sys.modules if name in bare or "motewise_node.drivers." in name]
+
+    for name in board_modules():
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.syspath_prepend(FAKES)
+    import fake_buses
+    import fake_sensors
+
+    machine = SimpleNamespace(**vars(fake_buses), DEEPSLEEP_RESET=4, TIMER_WAKE=4)
+    machine.reset_cause, machine.wake_reason = lambda: 1, lambda: 0
+    sys.modules["machine"] = machine
+    bench = Bench(fake_buses, fake_sensors, machine)
+    fake_buses.clock_ms = lambda: bench.now_ms
+    monkeypatch.setattr(time, "sleep", bench.sleep)
+    yield bench
+    for name in board_modules():
+        del sys.modules[name]
+
+
+@pytest.mark.parametrize("driver", HEALTHY)
+def test_published_vector(bench, driver):
+    bench.connect(spec_of(driver))
+    for _ in range(3):
+        assert bench.sample() == (HEALTHY[driver], {})
+
+
+@pytest.mark.parametrize("run", [run_native, run_ulab])
+def test_published_vectors_on_micropython(run):
+    specs = [
+        {"driver": driver, "sda": pin, "scl": 22, "pin": pin} for pin, driver in enumerate(HEALTHY)
+    ]
+    script = f"""
+import json, sys, fake_buses, fake_sensors
+fake_buses.reset_cause, fake_buses.DEEPSLEEP_RESET = lambda: 1, 4
+sys.modules["machine"] = fake_buses
+from motewise_node.sensors import Sensors
+specs = {specs!r}
+fake_sensors.wire(specs)
+sensors = Sensors(specs)
+sensors.start(0)
+print(json.dumps(sensors.collect(6000)))
+fake_buses.unplug_all()
+sensors.start(30000)
+print(json.dumps(sorted(set(sensors.collect(36000)[1].values()))))
+"""
+    (readings, causes), unplugged = map(json.loads, run(script, paths=[FAKES]).splitlines())
+    assert causes == {}
+    assert readings == pytest.approx([value for row in HEALTHY.values() for value in row])
+    assert unplugged == ["no answer", "timeout"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "data", "expected"),
+    [
+        ("bme280", "655AC061A8006D60", [-12.64, 43.19, 949.16]),
+        ("ds18b20", "5EFF4B467FFF0210B6", [-10.125]),
+        ("dht22", "01C880024B", [-0.2, 45.6]),  # frost with a sign bit
+        ("dht22", "0233FFF72B", [-0.9, 56.3]),  # frost in two's complement
+        ("sht4x", "666693FFFFAC", [25.0, 100]),
+        ("sht4x", "666693000081", [25.0, 0]),
+        ("bh1750", "0000", [0]),
+    ],
+)
+def test_ends_of_the_scale(bench, driver, data, expected):
+    bench.connect(spec_of(driver)).data = hexed(data)
+    assert bench.sample() == (expected, {})
+
+
+@pytest.mark.parametrize(
+    ("driver", "data", "cause"),
+    [
+        ("bme280", "8000008000008000", "nothing measured"),
+        ("sht3x", "6666928000A2", "bad checksum"),
+        ("sht4x", "6666938001A2", "bad checksum"),
+        ("scd4x", "01F47B6667A25EB93C", "bad checksum"),
+        ("bh1750", "FFFF", "saturated"),
+        ("ds18b20", "000000000000000000", "bus stuck"),
+        ("ds18b20", "FFFFFFFFFFFFFFFFFF", "no answer"),
+        ("ds18b20", "91014B467FFF0F1026", "bad checksum"),
+        ("dht22", "01C880024C", "bad checksum"),
+        ("dht22", "0000000000", "nothing measured"),
+    ],
+)
+def test_false_reading_is_a_gap_and_the_sensor_comes_back(bench, driver, data, cause):
+    part = bench.connect(spec_of(driver))
+    healthy, part.data = part.data, hexed(data)
+    assert bench.causes() == {cause}
+    part.data = healthy
+    assert bench.sample() == (HEALTHY[driver], {})
+
+
+@pytest.mark.parametrize("driver", [*I2C_DRIVERS, "ds18b20", "dht22"])
+def test_unplugged_sensor_leaves_the_others_and_is_found_again(bench, driver):
+    specs = [spec_of(driver), spec_of("digital", pin=5, name="door")]
+    bench.connect(*specs)
+    bench.sample()
+    bench.buses.unplug_all()
+    readings, causes = bench.sample()
+    assert readings == [None] * len(HEALTHY[driver]) + [0]
+    assert set(causes.values()) == {"timeout" if driver == "dht22" else "no answer"}
+    bench.fakes.wire(specs)
+    assert bench.sample() == (HEALTHY[driver] + [0], {})
+
+
+def test_out_of_range_spoils_only_its_channel(bench):
+    bench.connect(spec_of("scd4x", name="air")).data = hexed("0000816667A25EB93C")
+    assert bench.sample() == ([None, 25.0, 37.0], {"air_co2": "out of range"})
+
+
+def test_part_is_found_at_its_other_address_unless_one_is_given(bench):
+    for spec, found in [(spec_of("bme280"), True), (spec_of("bme280", address=0x76), False)]:
+        bench.connect(spec_of("bme280", address=0x77))
+        bench.sensors = Sensors([spec])
+        assert (bench.sample()[1] == {}) == found
+
+
+def test_sht3x_taken_for_an_sht4x_gives_no_reading(bench):
+    bench.connect(spec_of("sht3x"))
+    bench.sensors = Sensors([spec_of("sht4x")])
+    assert bench.causes() == {"command refused"}
+
+
+def test_held_bus_is_no_darkness_and_is_clocked_free(bench):
+    bench.connect(spec_of("bh1750"))
+    bench.sample()
+    bench.buses.held_low[21] = 15
+    assert bench.causes() == {"bus stuck"}
+    assert bench.causes() == {"bus stuck"}
+    assert bench.sample() == (HEALTHY["bh1750"], {})
+
+
+def test_bme280_with_spoiled_calibration_after_sleep_is_reset(bench):
+    bench.connect(spec_of("bme280")).registers[0x8F] = 0xCB  # would give about 700 hPa
+    assert bench.sample() == (HEALTHY["bme280"], {})
+
+
+def test_bme280_that_loses_power_while_measuring(bench):
+    part = bench.connect(spec_of("bme280"))
+    assert bench.causes(meanwhile=part.reset) == {"nothing measured"}
+
+
+def test_bmp280_sold_as_a_bme280_still_gives_what_it_has(bench):
+    bench.connect(spec_of("bme280")).chip = 0x58
+    gap = {"bme280_humidity": "a BMP280 has no humidity"}
+    assert bench.sample() == ([25.08, None, 1006.53], gap)
+
+
+def test_scd4x_still_measuring_after_the_board_restarts(bench):
+    part = bench.connect(spec_of("scd4x"))
+    bench.sample()
+    assert not part.write(b"\x21\xb1")
+    bench.sensors = Sensors([spec_of("scd4x")])
+    assert bench.sample() == (HEALTHY["scd4x"], {})
+
+
+def test_scd4x_keeps_a_fast_rhythm_but_never_repeats_a_stale_reading(bench):
+    part = bench.connect(spec_of("scd4x"))
+    bench.sample()
+    began_ms = bench.now_ms
+    assert [bench.sample(after_s=1) for _ in range(12)] == [(HEALTHY["scd4x"], {})] * 12
+    assert bench.now_ms - began_ms < 12_100
+    part.cycle = None
+    assert bench.causes(after_s=6) == {"not measuring"}
+    assert bench.sample() == (HEALTHY["scd4x"], {})
+
+
+def test_ds18b20_power_glitch_is_not_85_degrees(bench):
+    part = bench.connect(spec_of("ds18b20"))
+    assert bench.causes(meanwhile=part.lose_power) == {"power-on value"}
+    assert bench.sample() == (HEALTHY["ds18b20"], {})
+
+
+def test_ds18b20_believes_an_unmarked_85_only_after_a_reading_near_it(bench):
+    part = bench.connect(spec_of("ds18b20"))
+    crc = __import__("onewire").OneWire(bench.buses.Pin(4)).crc8
+
+    def at(celsius):
+        data = int(celsius * 16).to_bytes(2, "little") + hexed("4B467FFF1010")
+        part.data = data + bytes([crc(data)])
+        return bench.sample()[0][0]
+
+    assert [at(20), at(85), at(84), at(85), at(127)] == [20, None, 84, 85, None]
+
+
+def test_ds18b20_probes_on_one_pin(bench):
+    flow = spec_of("ds18b20", name="flow", address="28aaaaaaaaaaaa01")
+    back = spec_of("ds18b20", name="back", address="28bbbbbbbbbbbb02")
+    bench.connect(flow, back).data = hexed("5EFF4B467FFF0210B6")
+    assert bench.sample() == ([-10.125, 25.0625], {})
+    bench.sensors = Sensors([spec_of("ds18b20")])
+    assert bench.causes() == {"several probes need addresses"}
+
+
+@pytest.mark.parametrize("period_s", [0.1, 1, 3, 6, 600])
+def test_dht22_is_never_asked_too_soon_nor_read_stale(bench, period_s):
+    part = bench.connect(spec_of("dht22"))
+    for _ in range(3):
+        assert bench.sample(after_s=period_s) == (HEALTHY["dht22"], {})
+    part.data = hexed("01C880024B")
+    assert bench.sample(after_s=6) == ([-0.2, 45.6], {})
+
+
+def test_analog_burst_gives_the_mean_and_rms_of_mains_hum(bench):
+    bench.connect(spec_of("analog"))
+    for hertz in (50, 60):
+        turn = 2 * math.pi * hertz / 1000
+        bench.buses.voltages[4] = lambda turn=turn: 1.5 + 0.4 * math.sin(turn * bench.now_ms)
+        assert bench.sample()[0] == pytest.approx([1.5, 0.4 / math.sqrt(2)], abs=0.001)
+    bench.buses.voltages[4] = lambda: 3.3
+    assert bench.causes() == {"saturated"}
+
+
+@pytest.mark.parametrize("active", [0, 1])
+def test_digital_pulse_between_samples_is_seen_once(bench, active):
+    bench.connect(spec_of("digital", name="door", active_low=not active))
+    assert bench.sensors.channels == ["door"]
+    assert bench.sample()[0] == [0]
+    bench.buses.drive(4, active)
+    bench.buses.drive(4, 1 - active)
+    assert [bench.sample()[0], bench.sample()[0]] == [[1], [0]]
+    bench.buses.drive(4, active)
+    assert [bench.sample()[0], bench.sample()[0]] == [[1], [1]]
+
+
+@pytest.mark.parametrize(
+    ("reason", "wake", "expected"), [(2, True, 1), (4, True, 0), (2, False, 0)]
+)
+def test_digital_pulse_that_woke_the_node_is_seen(bench, reason, wake, expected):
+    bench.machine.reset_cause, bench.machine.wake_reason = lambda: 4, lambda: reason
+    bench.connect(spec_of("digital", wake=wake))
+    assert bench.sample()[0] == [expected]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
+@given(st.sampled_from([*I2C_DRIVERS, "ds18b20", "dht22"]), st.binary(min_size=9, max_size=9))
+def test_any_bytes_give_a_plausible_reading_or_a_cause(bench, driver, noise):
+    part = bench.connect(spec_of(driver))
+    part.data = noise[: len(part.data)]
+    readings, causes = bench.sample()
+    ranges = sys.modules["motewise_node.drivers." + driver].CHANNELS
+    for channel, value, (_, low, high) in zip(bench.sensors.channels, readings, ranges):
+        assert (value is None) == (channel in causes)
+        assert low <= value <= high if value is not None else "Error" not in causes[channel]
