@@ -1,1 +1,3 @@
 """The node firmware."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,72 @@
+"""Reads what the sink sends. A message that breaks docs/formats.md raises one of MALFORMED."""
+
+import binascii
+import json
+
+from motewise.core.protocol import CHUNK_BYTES, MAX_ACK_RANGES, MAX_DOWN_BYTES, VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MALFORMED = (ValueError, TypeError, KeyError, RuntimeError)  # the last is deep nesting
+MIN_PERIOD_MS = 10
+MAX_PERIOD_MS = 86_400_000
+_MAX_ID = (1 << 32) - 1
+_MAX_COUNT = (1 << 53) - 1
+_YEAR_2100_MS = 4_102_444_800_000
+
+
+def write(message: "dict[str, Any]") -> bytes:
+    message["v"] = VERSION
+    return json.dumps(message).encode()
+
+
+def read_ack(payload: bytes) -> "tuple[int, list[tuple[int, int]]]":
+    """The boot, and its committed ranges of sequence numbers."""
+    message = _open(payload)
+    ranges = [(_whole(first), _whole(last)) for first, last in message["seqs"]]
+    if len(ranges) > MAX_ACK_RANGES:
+        raise ValueError("too many ranges")
+    return _whole(message["boot"]), ranges
+
+
+def read_setup(payload: bytes) -> "tuple[int | None, int | None, int, int | None]":
+    """The time, the model, its size and the period."""
+    message = _open(payload)
+    model_id = _optional(message.get("model"), 0, _MAX_ID)
+    return (
+        _optional(message.get("now"), 0, _YEAR_2100_MS),
+        model_id,
+        0 if model_id is None else _whole(message["size"], 1),
+        _optional(message.get("period_ms"), MIN_PERIOD_MS, MAX_PERIOD_MS),
+    )
+
+
+def read_chunk(payload: bytes) -> "tuple[int, int, bytes]":
+    """The model, the offset and the bytes there."""
+    message = _open(payload)
+    data = binascii.a2b_base64(message["data"])
+    if len(data) > CHUNK_BYTES:
+        raise ValueError("chunk too long")
+    return _whole(message["model"]), _whole(message["offset"]), data
+
+
+def _open(payload: bytes) -> "dict[str, Any]":
+    if len(payload) > MAX_DOWN_BYTES:
+        raise ValueError("message too long")
+    message = json.loads(payload.decode())
+    if not isinstance(message, dict):
+        raise ValueError("not an object")
+    _whole(message["v"], VERSION, VERSION)
+    return message
+
+
+def _whole(value: object, low: int = 0, high: int = _MAX_COUNT) -> int:
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError("not a whole number in range")
+    return value
+
+
+def _optional(value: object, low: int, high: int) -> "int | None":
+    return None if value is None else _whole(value, low, high)

@@ -1,0 +1,199 @@
+"""A small MQTT 3.1.1 client that never waits, and never holds more than one bounded packet.
+
+It publishes at QoS 1 without waiting for the PUBACK, and subscribes at QoS 0 in a clean session,
+because the sink's own acks make delivery sure. Every failure is an OSError.
+"""
+
+import struct
+
+from motewise.core.protocol import MAX_DOWN_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+KEEPALIVE_S = 60
+PING_MS = 20_000
+DEADLINE_MS = 20_000  # to log in, to answer a ping, and to take a packet
+MAX_PACKETS_A_STEP = 32
+
+_CONNECT, _CONNACK, _PUBLISH, _PUBACK = 0x10, 0x20, 0x30, 0x40
+_SUBSCRIBE, _SUBACK, _PINGREQ, _PINGRESP, _DISCONNECT = 0x82, 0x90, 0xC0, 0xD0, 0xE0
+_QOS_1, _RETAIN = 0x02, 0x01
+_CLEAN_WITH_RETAINED_WILL, _HAS_USER, _HAS_PASSWORD = 0x2E, 0x80, 0x40
+_MAX_HEADER = 5
+
+
+class Client:
+    """Talks over `stream`, a non-blocking socket, from the first `step` until one raises."""
+
+    def __init__(
+        self,
+        stream: "Any",
+        login: "tuple[str, str, str]",
+        will: "tuple[str, bytes]",
+        subscription: str,
+        up_ms: int,
+    ) -> None:
+        """`login` is the client id, the user and the password; the last two may be empty."""
+        self.ready = False  # logged in and subscribed
+        self._stream = stream
+        self._subscription = subscription
+        self._queue = [_connect_packet(login, will)]
+        self._written = self._packet_id = 0
+        self._buffer = memoryview(bytearray(MAX_DOWN_BYTES + len(subscription.encode()) + 32))
+        self._filled = self._skipping = 0
+        self._spoken = self._accepted = self._pinged = False
+        self._heard_ms = self._said_ms = self._clear_ms = up_ms
+
+    def is_flushed(self) -> bool:
+        return not self._queue
+
+    def publish(self, topic: str, payload: bytes, retain: bool = False) -> None:
+        body = _text(topic.encode()) + self._next_id() + payload
+        self._queue.append(_packet(_PUBLISH | _QOS_1 | (_RETAIN if retain else 0), body))
+
+    def say_goodbye(self) -> None:
+        """Ask the broker to discard the will and to hang up, which makes a later `step` raise."""
+        self._queue.append(_packet(_DISCONNECT, b""))
+
+    def step(self, up_ms: int, deliver: "Callable[[str, bytes, int], None]") -> None:
+        """Move what bytes can be moved, and pass each message to `deliver`."""
+        self._flush(up_ms)
+        if self._spoken:  # lwIP refuses a read while it is still connecting
+            self._read(up_ms, deliver)
+        if up_ms - self._clear_ms > DEADLINE_MS:
+            raise OSError("the broker takes no data")
+        if up_ms - self._heard_ms > DEADLINE_MS + (PING_MS if self.ready else 0):
+            raise OSError("the broker does not answer")
+        quiet_ms = up_ms - min(self._heard_ms, self._said_ms)
+        if self.ready and not self._pinged and quiet_ms >= PING_MS:
+            self._queue.append(_packet(_PINGREQ, b""))
+            self._pinged = True
+
+    def _next_id(self) -> bytes:
+        self._packet_id = self._packet_id % 0xFFFF + 1
+        return struct.pack("!H", self._packet_id)
+
+    def _flush(self, up_ms: int) -> None:
+        while self._queue:
+            packet = self._queue[0]
+            count = self._stream.write(memoryview(packet)[self._written :])
+            if not count:
+                return
+            self._spoken = True
+            self._written += count
+            if self._written == len(packet):
+                self._queue.pop(0)
+                self._written = 0
+                self._said_ms = self._clear_ms = up_ms
+        self._clear_ms = up_ms
+
+    def _read(self, up_ms: int, deliver: "Callable[[str, bytes, int], None]") -> None:
+        for _ in range(MAX_PACKETS_A_STEP):  # a flood must not hold up sampling
+            if self._skipping:
+                count = self._receive(0, min(self._skipping, len(self._buffer)))
+                self._skipping -= count
+            else:
+                count = self._read_packet(up_ms, deliver)
+            if not count:
+                return
+
+    def _read_packet(self, up_ms: int, deliver: "Callable[[str, bytes, int], None]") -> int:
+        """Read on into one packet, never past its end. Returns 0 if no more has arrived."""
+        while True:
+            start, end = _extent(self._buffer, self._filled)
+            if end > len(self._buffer):
+                self._skipping, self._filled = end - self._filled, 0
+                return end
+            if self._filled == end:
+                self._filled = 0
+                self._handle(self._buffer[0], self._buffer[start:end], up_ms, deliver)
+                return end
+            count = self._receive(self._filled, end)
+            if not count:
+                return 0
+            self._filled += count
+
+    def _receive(self, start: int, end: int) -> int:
+        count = self._stream.readinto(self._buffer[start:end])
+        if count == 0:
+            raise OSError("the broker hung up")
+        return count or 0
+
+    def _handle(
+        self, kind: int, body: memoryview, up_ms: int, deliver: "Callable[[str, bytes, int], None]"
+    ) -> None:
+        if kind == _CONNACK and len(body) == 2 and not self._accepted:
+            if body[1]:
+                login = ": check the user and the password" if body[1] in (4, 5) else ""
+                raise OSError("the broker refuses with code %d%s" % (body[1], login))
+            self._accepted = True
+            wanted = self._next_id() + _text(self._subscription.encode()) + b"\0"
+            self._queue.append(_packet(_SUBSCRIBE, wanted))
+        elif not self._accepted:
+            raise OSError("the peer is not an MQTT broker; does it expect TLS?")
+        elif kind == _SUBACK and len(body) == 3:
+            if body[2]:
+                raise OSError("the broker refuses the subscription")
+            self.ready = True
+        elif kind == _PUBLISH:
+            topic, payload = _split_message(body)
+            deliver(topic, payload, up_ms)
+        elif kind == _PINGRESP:
+            self._pinged = False
+        # No sink retains a message, and an old `setup` would hand out a wrong time.
+        elif kind not in (_PUBACK, _PUBLISH | _RETAIN):
+            raise OSError("the broker sent a packet of type %d" % kind)
+        if self.ready:
+            self._heard_ms = up_ms
+
+
+def _extent(buffer: memoryview, filled: int) -> "tuple[int, int]":
+    """Where a packet's body starts and ends; while its header is short, where to read up to."""
+    length = 0
+    for at in range(1, _MAX_HEADER):
+        if at >= filled:
+            return at + 1, at + 1
+        length |= (buffer[at] & 0x7F) << 7 * (at - 1)
+        if buffer[at] < 0x80:
+            return at + 1, at + 1 + length
+    raise OSError("the broker sent an endless length")
+
+
+def _split_message(body: memoryview) -> "tuple[str, bytes]":
+    end = 2 + (body[0] << 8 | body[1]) if len(body) >= 2 else 2
+    try:
+        if end <= len(body):
+            return bytes(body[2:end]).decode(), bytes(body[end:])
+    except UnicodeError:
+        pass
+    raise OSError("the broker sent a broken topic")
+
+
+def _connect_packet(login: "tuple[str, str, str]", will: "tuple[str, bytes]") -> bytes:
+    client_id, user, password = login
+    flags = _CLEAN_WITH_RETAINED_WILL
+    fields = [client_id.encode(), will[0].encode(), will[1]]
+    if user:
+        flags |= _HAS_USER
+        fields.append(user.encode())
+        if password:
+            flags |= _HAS_PASSWORD
+            fields.append(password.encode())
+    head = _text(b"MQTT") + struct.pack("!BBH", 4, flags, KEEPALIVE_S)
+    return _packet(_CONNECT, head + b"".join(map(_text, fields)))
+
+
+def _text(data: bytes) -> bytes:
+    return struct.pack("!H", len(data)) + data
+
+
+def _packet(kind: int, body: bytes) -> bytes:
+    head = [kind]
+    length = len(body)
+    while length > 0x7F:
+        head.append(length & 0x7F | 0x80)
+        length >>= 7
+    return bytes(head + [length]) + body

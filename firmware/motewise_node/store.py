@@ -1,0 +1,112 @@
+"""Named files for what a node keeps: in flash on a board, in RAM in a simulation.
+
+On littlefs a write counts only once its file is closed, so a power cut leaves a file wholly old
+or wholly new.
+"""
+
+import io
+import json
+import os
+
+from motewise.core.errors import InputError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO, Any
+
+FORMAT = 1  # of everything in the store
+
+
+class Store:
+    """Holds its files in RAM."""
+
+    def __init__(self, capacity: int = 1 << 21) -> None:
+        self._files: dict[str, bytes] = {}
+        self._capacity = capacity
+
+    def names(self) -> "list[str]":
+        return list(self._files)
+
+    def open(self, name: str) -> "IO[bytes]":
+        return io.BytesIO(self._files[name])
+
+    def append(self, name: str, pieces: "list[bytes]") -> None:
+        self._files[name] = self._files.get(name, b"") + b"".join(pieces)
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._files[new_name] = self._files.pop(name)
+
+    def remove(self, name: str) -> None:
+        self._files.pop(name, None)
+
+    def free_bytes(self) -> int:
+        return self._capacity - sum(map(len, self._files.values()))
+
+    def size(self, name: str) -> int:
+        with self.open(name) as file:
+            return file.seek(0, 2)
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read(self.size(name))  # in one allocation; `read()` grows its buffer
+
+    def save(self, name: str, value: object) -> None:
+        """Replace a JSON file in one step. An unchanged value costs the flash nothing."""
+        if value == self.load(name):
+            return
+        try:
+            self.remove("new")
+            self.append("new", [json.dumps(value).encode()])
+            self.rename("new", name)
+        except OSError as error:  # a full or worn flash is no reason to stop sampling
+            print("motewise: could not save", name, repr(error))
+
+    def load(self, name: str, default: "Any" = None) -> "Any":
+        try:
+            return json.loads(self.read(name))
+        except (KeyError, OSError, ValueError):
+            return default
+
+
+class FlashStore(Store):
+    def __init__(self, folder: str) -> None:
+        self._folder = folder + "/"
+        if not _exists(folder):
+            os.mkdir(folder)
+        found = self.load("format", FORMAT)
+        if found != FORMAT:
+            raise InputError(
+                "/%s has format %s and this firmware reads %d; flash a newer Motewise"
+                % (folder, found, FORMAT)
+            )
+        self.save("format", FORMAT)
+
+    def names(self) -> "list[str]":
+        return os.listdir(self._folder)
+
+    def open(self, name: str) -> "IO[bytes]":
+        return open(self._folder + name, "rb")
+
+    def append(self, name: str, pieces: "list[bytes]") -> None:
+        with open(self._folder + name, "ab") as file:
+            for piece in pieces:
+                file.write(piece)
+
+    def rename(self, name: str, new_name: str) -> None:
+        os.rename(self._folder + name, self._folder + new_name)
+
+    def remove(self, name: str) -> None:
+        if _exists(self._folder + name):
+            os.remove(self._folder + name)
+
+    def free_bytes(self) -> int:
+        volume = os.statvfs(self._folder)
+        return volume[0] * volume[4]
+
+
+def _exists(path: str) -> bool:
+    try:
+        os.stat(path)
+    except OSError:
+        return False
+    return True
