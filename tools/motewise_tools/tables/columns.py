@@ -1,0 +1,143 @@
+"""What one column holds: amounts, nominal values or classes."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from motewise.core.errors import InputError
+from motewise_tools.tables.cells import Cells, cell_error
+from motewise_tools.tables.numbers import decimal_mark, plain, to_number, without_unit
+from motewise_tools.tables.options import TableOptions
+from motewise_tools.tables.spelling import DATE, GAP_WORDS, GAPS, matches, tidy, value_key
+
+MAX_NOMINAL_VALUES = 64
+# What loggers write for "no reading". None is taken for a gap unasked, since each could be real.
+USUAL_MARKERS = (-99999, -32768, -9999, -999.9, -999, -200, -127, -99.9, -99, 9999, 99999)
+
+
+def distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's code, and the text of each code, so that a spelling is examined only once."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return codes, np.where(pd.isna(values), "", values.astype(str).astype(object)).tolist()
+
+
+def gap_keys(options: TableOptions) -> set[str]:
+    return {*GAPS, *map(value_key, options.gaps)} - {*map(value_key, options.not_gaps)}
+
+
+def to_names(column: pd.Series, options: TableOptions) -> np.ndarray:
+    """Classes, groups or nodes, each in its commonest spelling, with None for a gap."""
+    codes, texts = distinct(column)
+    keys, gaps = [value_key(text) for text in texts], gap_keys(options)
+    real = set(keys) - gaps
+    words = {key for key in real if np.isnan(to_number(key, "."))}
+    if words <= GAP_WORDS and len(real - words) > 1:  # 0, 1, 2 and None
+        gaps |= words - {*map(value_key, options.not_gaps)}
+    elif "+" not in real and len(real) > 2 and "-" not in options.not_gaps:
+        gaps.add("-")
+    spellings: dict[str, Counter[str]] = {key: Counter() for key in real - gaps}
+    for key, text, count in zip(keys, texts, np.bincount(codes), strict=True):
+        if key in spellings:
+            spellings[key][tidy(text) if key in words else key] += count
+    usual = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
+    return np.array([usual.get(key) for key in keys], dtype=object)[codes]
+
+
+def to_labels(column: pd.Series, options: TableOptions) -> np.ndarray:
+    labels = to_names(column, options)
+    for name in pd.unique(labels):
+        if name is not None and "|" in name:
+            problem = "cannot be a class, because | joins the classes of a set. Rename it"
+            raise cell_error(column, labels == name, problem)
+    return labels
+
+
+def to_reading(column: pd.Series, cells: Cells, options: TableOptions) -> pd.Series | None:
+    """Floats or a category. None for free text and dates, which no sensor gives."""
+    name = str(column.name)
+    if name in cells.nominal or matches(name, options.nominal):
+        return _to_category(column, options)
+    numbers = to_amounts(column, cells.decimal, options)
+    if numbers is not None:
+        _refuse_unnamed_marker(column, numbers, options)
+        return pd.Series(numbers, index=column.index, name=name, copy=False)
+    category = _to_category(column, options)
+    names = category.cat.categories
+    mostly_unique = len(names) > max(16, category.count() / 2)
+    if len(names) > MAX_NOMINAL_VALUES or mostly_unique or all(map(DATE.fullmatch, names)):
+        return None
+    return category
+
+
+def to_amounts(column: pd.Series, decimal: str | None, options: TableOptions) -> np.ndarray | None:
+    """Floats with NaN for gaps, or None if the column holds words."""
+    if column.dtype.kind in "iuf":
+        numbers = column.to_numpy(dtype=float)
+    elif (parsed := _parse_amounts(column, decimal, options)) is not None:
+        numbers = parsed
+    else:
+        return None
+    gaps = np.isinf(numbers) | np.isin(numbers, _numbers_among(list(options.gaps)))
+    return np.where(gaps, np.nan, numbers) if gaps.any() else numbers
+
+
+def _numbers_among(texts: list[str]) -> list[float]:
+    return [to_number(plain(text), decimal_mark([text]) or ".") for text in texts]
+
+
+def _parse_amounts(
+    column: pd.Series, decimal: str | None, options: TableOptions
+) -> np.ndarray | None:
+    codes, texts = distinct(column)
+    numbers = np.full(len(texts), np.nan)
+    if decimal != ",":  # pandas reads the usual spellings, which leaves few for Python
+        numbers[:] = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce")
+    gaps = gap_keys(options)
+    odd = [code for code in np.flatnonzero(np.isnan(numbers)) if value_key(texts[code]) not in gaps]
+    spelled = without_unit([plain(texts[code]) for code in odd])
+    mark = options.decimal or decimal_mark(spelled) or decimal
+    numbers[odd] = [to_number(text, mark or ".") for text in spelled]
+    grouped = [code for code in odd if "," in texts[code] and not np.isnan(numbers[code])]
+    if grouped and mark is None:
+        problem = "may have a decimal comma or a thousands comma. Give --decimal , or --decimal ."
+        raise cell_error(column, np.isin(codes, grouped), problem)
+    words = [code for code in odd if np.isnan(numbers[code])]
+    if np.isnan(numbers).all():  # a dead sensor, unless it has something to say
+        said = {value_key(texts[code]) for code in words}
+        return numbers[codes] if said <= GAP_WORDS - {"none"} else None
+    words = [code for code in words if value_key(texts[code]) not in GAP_WORDS]
+    if not words:
+        return numbers[codes]
+    counts, is_number = np.bincount(codes), ~np.isnan(numbers)
+    if counts[is_number].sum() < counts[words].sum() and is_number.sum() <= len(words):
+        return None
+    raise cell_error(
+        column,
+        np.isin(codes, words),
+        "is not a number, unlike the rest of the column. Mend it, or give --gap with that text if "
+        "it marks a gap, --nominal if the column holds names, or --ignore to leave the column out",
+    )
+
+
+def _to_category(column: pd.Series, options: TableOptions) -> pd.Series:
+    """Values go by their key, so that they match between files that spell them differently."""
+    codes, texts = distinct(column)
+    gaps = gap_keys(options) | {"unavailable", "unknown"} - {*map(value_key, options.not_gaps)}
+    values = pd.Categorical([None if key in gaps else key for key in map(value_key, texts)])
+    return pd.Series(values.take(codes), index=column.index, name=column.name)
+
+
+def _refuse_unnamed_marker(column: pd.Series, numbers: np.ndarray, options: TableOptions) -> None:
+    """Stop at a usual marker that recurs and stands far from every other value."""
+    for marker in (np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)):
+        if marker not in USUAL_MARKERS or marker in _numbers_among(list(options.not_gaps)):
+            continue
+        marked = numbers == marker
+        rest = numbers[~marked & ~np.isnan(numbers)]
+        if marked.sum() > 1 and np.abs(rest - marker).min(initial=np.inf) > abs(marker) / 2:
+            raise InputError(
+                f"line {column.index[marked][0]}, column {column.name}: {marker:g} comes "
+                f"{marked.sum()} times, far from every other value. Give --gap {marker:g} if it "
+                f"marks a gap, or --not-gap {marker:g} if it is a reading"
+            )

@@ -1,0 +1,145 @@
+"""Dates and times of day, as text, to seconds."""
+
+import re
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pandas as pd
+
+from motewise.core.errors import InputError
+from motewise_tools.tables.cells import cell_error
+from motewise_tools.tables.columns import distinct, gap_keys
+from motewise_tools.tables.options import TableOptions
+from motewise_tools.tables.spelling import tidy, value_key
+
+DAY = 86400
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_DATE_THEN_CLOCK = re.compile(r"(.*?\d),?[T _]+(\d\d?(?::\d\d|\.\d\d\.\d\d$).*)")
+_CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))? ?(?:([ap])m)?", re.IGNORECASE)
+_ZONE = re.compile(r"(?<=[\d:]{4})(?:Z| ?UTC| ?GMT|(?<=:\d\d) ?[-+]\d\d(?::?\d\d)?)$")
+_ORDERS = {"dmy": (4, 3, 1), "mdy": (4, 1, 3), "ymd": (1, 3, 4)}  # groups of year, month, day
+
+
+def date_seconds(
+    column: pd.Series, options: TableOptions, notes: list[str], exact: bool
+) -> np.ndarray:
+    """Unix seconds, NaN for a gap. Unless `exact`, a doubtful date takes the likelier order."""
+    first = tidy(str(column.dropna().iloc[0]))
+    stamps = pd.Series(pd.NaT, index=column.index, dtype="datetime64[us, UTC]")
+    if re.match(r"\d{4}", first):
+        stamps = _parse(column, "ISO8601")
+    odd = stamps.isna() & column.notna()
+    if odd.any():
+        stamps = stamps.fillna(_parse_spelled(column[odd], options, notes, exact))
+    if options.timezone != "UTC" and not _ZONE.search(re.sub(r"\.\d+(?=\D|$)", "", first)):
+        stamps = _in_zone(stamps, options.timezone)
+    return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+
+
+def clock_seconds(column: pd.Series, options: TableOptions) -> np.ndarray:
+    """Seconds since midnight, NaN for a gap."""
+    codes, texts = distinct(column)
+    seconds = np.array([_clock(tidy(text)) for text in texts])
+    _refuse_unread(column, codes, texts, np.isnan(seconds), options)
+    return seconds[codes]
+
+
+def _clock(text: str) -> float:
+    found = _CLOCK.fullmatch(text)
+    if not found:
+        return np.nan
+    hour = int(found[1]) % 12 + 12 * (found[4] in "pP") if found[4] else int(found[1])
+    return hour * 3600 + int(found[2]) * 60 + float((found[3] or "0").replace(",", "."))
+
+
+def _parse(texts: pd.Series, form: str) -> pd.Series:
+    stamps = pd.to_datetime(texts, format=form, utc=True, errors="coerce", cache=False)
+    return stamps.dt.as_unit("us")
+
+
+def _parse_spelled(
+    column: pd.Series, options: TableOptions, notes: list[str], exact: bool
+) -> pd.Series:
+    """Respell each day in ISO form. A recording has few days, however many rows."""
+    codes, texts = distinct(column)
+    days, clocks = zip(*map(_split, texts), strict=True)
+    written = list(dict.fromkeys(days))
+    order = options.date_order or _date_order(column, written, notes, exact)
+    iso = dict(zip(written, _iso_days(written, order), strict=True))
+    whole = pd.Series([f"{iso[day]} {clock}" for day, clock in zip(days, clocks, strict=True)])
+    stamps = _parse(whole.str.rstrip(), "ISO8601")
+    _refuse_unread(column, codes, texts, stamps.isna().to_numpy(), options)
+    return stamps.take(codes).set_axis(column.index)
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The day as written, and the time of day in ISO form."""
+    found = _DATE_THEN_CLOCK.fullmatch(text.strip())
+    if not found:
+        return text.strip(), ""
+    day, clock = found.groups()
+    if len(clock) == 8 and clock[2] == clock[5] == ":":
+        return day, clock
+    start = _CLOCK.match(clock)
+    assert start  # _DATE_THEN_CLOCK has seen it
+    minutes, seconds = divmod(_clock(start[0].strip()), 60)
+    zone = re.sub("UTC|GMT", "", clock[start.end() :].strip())
+    return day, f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}{zone}"
+
+
+def _iso_days(days: list[str], order: str) -> list[str]:
+    def reordered(day: str) -> str:
+        found = _YEAR_LAST.fullmatch(re.sub(r"^[^\W\d]+,? (?=\d\d?[-/.])", "", day))
+        if not found:
+            return day if re.search(r"\d{4}|\d.*[a-zA-Z].*\d", day) else ""
+        year, month, date = found.group(*_ORDERS[order])
+        century = "" if len(year) == 4 else "19" if int(year) >= 69 else "20"
+        return f"{century}{year:0>2}-{month:0>2}-{date:0>2}"
+
+    texts = pd.Series([reordered(day) for day in days])
+    named = texts.str.contains("[a-zA-Z]")  # a guessing parser would swap day and month unasked
+    stamps = _parse(texts, "ISO8601").fillna(_parse(texts[named], "mixed"))
+    return stamps.dt.strftime("%Y-%m-%d").fillna("unread").tolist()
+
+
+def _date_order(column: pd.Series, days: list[str], notes: list[str], exact: bool) -> str:
+    found = [match for day in days if (match := _YEAR_LAST.search(day)) and not day[:4].isdigit()]
+    if any(int(match[1]) > 12 or match[2] == "." for match in found):
+        return "dmy"
+    if any(int(match[3]) > 12 for match in found) or all(int(m[1]) == int(m[3]) for m in found):
+        return "mdy"
+    if exact:
+        problem = "may have the day or the month first. Give --date-order dmy or --date-order mdy"
+        raise cell_error(column, column.astype(str).str.contains(found[0][0], regex=False), problem)
+
+    def travel(order: str) -> pd.Timedelta:
+        return _parse(pd.Series(_iso_days(days, order)), "ISO8601").diff().abs().sum()
+
+    order = min(("dmy", "mdy"), key=travel)
+    notes.append(f"dates such as {found[0][0]} are read as {order}; --date-order changes that")
+    return order
+
+
+def _refuse_unread(
+    column: pd.Series,
+    codes: np.ndarray,
+    texts: list[str],
+    unread: np.ndarray,
+    options: TableOptions,
+) -> None:
+    gaps = gap_keys(options) | {"-"}
+    for code in np.flatnonzero(unread):
+        if value_key(texts[code]) not in gaps:
+            problem = "is not a time that can be read. Mend it, or give --date-order or --time"
+            raise cell_error(column, codes == code, problem)
+
+
+def _in_zone(stamps: pd.Series, name: str) -> pd.Series:
+    try:
+        zone = ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(f"--timezone {name}: no such zone. Try one like Europe/Rome") from None
+    local = stamps.dt.tz_localize(None)
+    # The hour that autumn repeats is summer time until the clock has stepped back.
+    first_pass = ((local >= local.cummax()) & ~local.duplicated()).to_numpy()
+    return local.dt.tz_localize(zone, ambiguous=first_pass, nonexistent="shift_forward")

@@ -1,0 +1,159 @@
+"""CSV, TSV and their relatives. pandas parses; rows are looked at singly only in an untidy file."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pandas as pd
+
+from motewise.core.errors import InputError
+from motewise_tools.tables.cells import Cells
+from motewise_tools.tables.layout import Layout, find_layout, records
+from motewise_tools.tables.options import TableOptions
+from motewise_tools.tables.spelling import find_name, fold, is_word
+
+# pandas takes these for gaps by itself, which keeps a column with gaps on its fast path.
+COMMON_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "#N/A"]
+SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?")
+# InfluxDB starts again, with other columns perhaps, at each block of annotations.
+INFLUX_BLOCK = re.compile(r"(?:^#(?:group|datatype|default)\b.*\n)+", re.MULTILINE)
+
+
+def read_delimited(text: str, options: TableOptions, known: Sequence[str]) -> Cells:
+    starts = [0]
+    if INFLUX_BLOCK.match(text):
+        starts = [block.start() for block in INFLUX_BLOCK.finditer(text)]
+    blocks, line = [], 0
+    for start, end in pairwise([*starts, len(text)]):
+        blocks.append(_read_block(text[start:end], options, known))
+        blocks[-1].frame.index += line
+        line += text.count("\n", start, end) if end < len(text) else 0
+    if len(blocks) > 1:
+        blocks[0].frame = pd.concat([block.frame for block in blocks])
+    return blocks[0]
+
+
+def _read_block(text: str, options: TableOptions, known: Sequence[str]) -> Cells:
+    layout = find_layout(text, options, known)
+    above = re.match(rf"(?:.*\n?){{{layout.skipped_lines}}}", text)
+    body = text[above.end() if above else 0 :].rstrip("\n")
+    named = (options.label, options.group, options.node_column)
+    as_text = {find_name(name, layout.names) for name in named if name}
+    words = layout.word_columns | {i for i, name in enumerate(layout.names) if name in as_text}
+    notes = [f"line {layout.skipped_lines} is taken for units"] if layout.has_units else []
+    frame = _parse_tidy(body, layout, words)
+    if frame is None:
+        body, lines = _tidy_up(body, layout, notes)
+        frame = _parse(body, layout, words).set_axis(lines)
+    frame = _without_summary(_with_names(frame, layout.names, notes), notes)
+    return Cells(frame, layout.decimal, notes=notes)
+
+
+def _parse(body: str, layout: Layout, words: set[int]) -> pd.DataFrame:
+    columns = range(len(layout.names))
+    return pd.read_csv(
+        io.BytesIO(body.encode()),
+        sep=layout.separator,
+        decimal=layout.decimal or ".",
+        header=None,
+        dtype=dict.fromkeys(words, object),
+        keep_default_na=False,
+        na_values={i: [""] if i in words else COMMON_GAPS for i in columns},
+        skipinitialspace=True,
+        low_memory=False,
+    )
+
+
+def _parse_tidy(body: str, layout: Layout, words: set[int]) -> pd.DataFrame | None:
+    """The table, if each line is one full row."""
+    width = len(layout.names)
+    repeats_header = layout.header and layout.separator.join(layout.header) + "\n" in body
+    if repeats_header or layout.separator == " " or body.startswith("#") or "\n#" in body:
+        return None
+    try:
+        frame = _parse(body, layout, words)
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+        return None
+    if frame.shape != (body.count("\n") + 1, width):
+        return None
+    # pandas pads short rows without a word.
+    if frame[width - 1].hasnans and body.count(layout.separator) != len(frame) * (width - 1):
+        return None
+    frame.index += layout.skipped_lines + 1
+    return frame
+
+
+def _tidy_up(body: str, layout: Layout, notes: list[str]) -> tuple[str, list[int]]:
+    """The rows of data, each at full width, and their line numbers."""
+    width, lines, remarks = len(layout.names), [], []
+    tidied = io.StringIO()
+    writer = csv.writer(tidied, delimiter=layout.separator, quoting=csv.QUOTE_ALL)
+    for line, cells in records(body, layout.separator, layout.skipped_lines):
+        if cells == layout.header or _is_remark(cells, width):
+            remarks.append(line)
+        elif len(cells) == width or "".join(cells).strip():
+            writer.writerow(cells if len(cells) == width else _fitted(cells, layout, line))
+            lines.append(line)
+    if not lines:
+        raise InputError("the file has a header but no rows")
+    if remarks:
+        notes.append(f"skipped {len(remarks)} lines that hold no data, from line {remarks[0]} on")
+    return tidied.getvalue(), lines
+
+
+def _is_remark(cells: list[str], width: int) -> bool:
+    if len(cells) == 1 and width > 2:
+        return is_word(cells[0]) and not re.search(r"\d[,;\t|]\d", cells[0])
+    return cells[0].startswith(("# ", "```")) or (cells[0][:1] == "#" and len(cells) != width)
+
+
+def _fitted(cells: list[str], layout: Layout, line: int) -> list[str]:
+    """Mend a row of the wrong width, where only one mend is possible."""
+    width = len(layout.names)
+    filled = [cell for cell in cells if cell.strip()]
+    if len(cells) > width and not "".join(cells[width:]).strip():
+        return cells[:width]
+    if layout.separator == "\t" and len(filled) == width:  # tabs doubled to line columns up
+        return filled
+    if len(cells) < width and sum(map(bool, layout.names[len(cells) :])) <= 1:  # no label yet
+        return cells + [""] * (width - len(cells))
+    raise InputError(
+        f"line {line} has {len(cells)} cells where the table has {width} columns. Mend that line, "
+        f"or give --separator or --header-line (cells were split at {layout.separator!r})"
+    )
+
+
+def _with_names(frame: pd.DataFrame, names: list[str], notes: list[str]) -> pd.DataFrame:
+    """Unnamed columns are dropped if empty, or if first and numeric: that is a saved row index."""
+    kept = {}
+    for position, name in enumerate(names):
+        column = frame[position]
+        if not name and position == 0 and column.dtype.kind == "i":
+            notes.append("left out the unnamed first column, which numbers the rows")
+        elif name or column.notna().any():
+            kept[name or f"column{position + 1}"] = column
+    return pd.DataFrame(kept, index=frame.index, copy=False)
+
+
+def _without_summary(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Drop the empty rows and the totals that a spreadsheet leaves below the data."""
+    while len(frame) and frame.shape[1]:
+        last = frame.iloc[-1].dropna()
+        if last.empty:
+            frame = frame.loc[: frame.last_valid_index() or 0]
+        elif _is_summary(frame, last):
+            notes.append(f"line {last.name} is taken for a summary, not a row")
+            frame = frame.iloc[:-1]
+        else:
+            break
+    return frame
+
+
+def _is_summary(frame: pd.DataFrame, last: pd.Series) -> bool:
+    words = [(name, cell) for name, cell in last.items() if is_word(str(cell))]
+    if len(words) != 1 or not SUMMARY.fullmatch(fold(words[0][1])):
+        return False
+    name, cell = words[0]
+    return name == last.index[0] and (frame[name] == cell).sum() == 1

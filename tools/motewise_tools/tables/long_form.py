@@ -1,0 +1,151 @@
+"""Long form: a row for each node or each reading, gathered into one wide row for each tick."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from motewise.core.errors import InputError
+from motewise_tools.tables.cells import Cells, cell_error
+from motewise_tools.tables.columns import to_names
+from motewise_tools.tables.options import TableOptions
+from motewise_tools.tables.spelling import listed
+
+MAX_WIDE_CELLS = 200_000_000
+MAX_STREAMS = 4096
+NODE_NAMES = tuple(
+    kind + suffix
+    for kind in ("node", "mote", "device", "sensor")
+    for suffix in ("", "_id", "_name")
+)
+CHANNEL_NAMES = ("_field", "entity_id", "channel", "variable", "metric", "measurement", "parameter")
+VALUE_NAMES = ("_value", "value")
+INFLUX_BOOKKEEPING = ("result", "table", "_start", "_stop")
+
+
+@dataclass(frozen=True)
+class Channel:
+    node: str
+    rows: np.ndarray  # positions in the file
+    cells: pd.Series  # named as its column of the wide table
+
+
+@dataclass(frozen=True)
+class LongForm:
+    streams: np.ndarray  # for each row, who speaks; nobody speaks twice in a tick
+    channels: list[Channel]
+    holds: bool  # a row is written only on change, so its value lasts until the next
+
+
+def take_long_form(cells: Cells, options: TableOptions, timed: bool) -> LongForm | None:
+    node = cells.named(options.node_column, "--node-column")
+    is_influx = "_measurement" in cells.frame or "_field" in cells.frame
+    if is_influx:
+        cells.frame = cells.frame.drop(columns=list(INFLUX_BOOKKEEPING), errors="ignore")
+    if node is None and timed:
+        node = cells.first_of(NODE_NAMES)
+    if (entity := cells.first_of(("entity_id",))) and (state := cells.first_of(("state",))):
+        return _by_reading(cells, [], entity, state, options, holds=True)
+    channel, value = cells.first_of(CHANNEL_NAMES), cells.first_of(VALUE_NAMES)
+    nodes = [node] if node and node != channel else []
+    if channel and value and (timed or options.node_column):
+        if is_influx and not options.node_column:
+            tags = cells.frame.drop(columns=[channel, value])
+            nodes = [name for name in tags if tags[name].nunique(dropna=False) > 1]
+        return _by_reading(cells, nodes, channel, value, options)
+    if node and value and cells.frame.shape[1] == 2:
+        return _by_reading(cells, [], node, value, options)
+    return _by_node(cells, node, options) if node else None
+
+
+def _streams(
+    cells: Cells, names: list[str], options: TableOptions
+) -> tuple[np.ndarray, dict[tuple[str, ...], np.ndarray]]:
+    """Each row's stream, and the rows of each. The last of `names` must never be empty."""
+    keys = pd.DataFrame({n: to_names(cells.frame[n], options) for n in names}, dtype=object)
+    if (unnamed := keys[names[-1]].isna().to_numpy()).any():
+        column = cells.frame[names[-1]].fillna("")
+        raise cell_error(column, unnamed, "does not say whose reading the row holds")
+    grouped = keys.fillna("").groupby(names, sort=False)
+    if grouped.ngroups > MAX_STREAMS:
+        raise InputError(
+            f"column {listed(names)} names more than {MAX_STREAMS} sources. "
+            "If the table is not in long form, leave that column out with --ignore"
+        )
+    cells.notes.append(f"long form, by {listed(names)}: the rows of a tick make one wide row")
+    rows = {k if isinstance(k, tuple) else (k,): v for k, v in grouped.indices.items()}
+    return grouped.ngroup().to_numpy(), dict(sorted(rows.items()))
+
+
+def _by_node(cells: Cells, node: str, options: TableOptions) -> LongForm:
+    streams, rows_of = _streams(cells, [node], options)
+    channels = [
+        Channel(key[0], rows, column.iloc[rows].rename(f"{key[0]}_{name}"))
+        for key, rows in rows_of.items()
+        for name, column in cells.frame.drop(columns=node).items()
+    ]
+    return LongForm(streams, channels, holds=False)
+
+
+def _by_reading(
+    cells: Cells,
+    nodes: list[str],
+    channel: str,
+    value: str,
+    options: TableOptions,
+    holds: bool = False,
+) -> LongForm:
+    streams, rows_of = _streams(cells, [*nodes, channel], options)
+    channels = []
+    for key, rows in rows_of.items():
+        name, node = "_".join(filter(None, key)), "_".join(filter(None, key[:-1]))
+        channels.append(Channel(node or name, rows, cells.frame[value].iloc[rows].rename(name)))
+    others = cells.frame.drop(columns=[*nodes, channel, value])
+    if varying := [name for name in others if others[name].nunique() > 1]:
+        cells.notes.append(f"left out {listed(varying)}: the readings are in column {value}")
+    return LongForm(streams, channels, holds)
+
+
+def sources(channels: list[Channel]) -> dict[str, list[str]]:
+    """The columns of each node, under a name that can be a topic level."""
+    columns: dict[str, list[str]] = {}
+    for channel in channels:
+        columns.setdefault(channel.node, []).append(str(channel.cells.name))
+    named: dict[str, list[str]] = {}
+    for number, (node, names) in enumerate(columns.items(), 1):
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", node)[-64:]
+        named[f"{name[:58]}-{number}" if name in named else name] = names
+    return named
+
+
+def spread(values: pd.Series, ticks: np.ndarray, count: int, holds: bool) -> pd.Series:
+    """One value for each tick: the last that the channel gave in it. `values` are in time order."""
+    latest = np.full(count, -1)
+    given = np.arange(len(values)) if holds else np.flatnonzero(values.notna())
+    np.maximum.at(latest, ticks[given], given)
+    if holds:
+        latest = np.maximum.accumulate(latest)
+    return pd.Series(values.array.take(latest, allow_fill=True), dtype=values.dtype)
+
+
+def tick_labels(labels: np.ndarray, ticks: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Where a tick's rows disagree the rarest class wins: one node is enough to see an event."""
+    codes, classes = pd.factorize(labels)
+    known = codes >= 0
+    by_rarity = np.argsort(np.bincount(codes[known]), kind="stable")
+    rank = pd.Series(np.argsort(by_rarity)[codes[known]]).groupby(ticks[known])
+    rarest = rank.min()
+    disputed = int((rarest != rank.max()).sum())
+    if disputed > max(1, len(rarest) / 4):
+        raise InputError(
+            f"the rows of {disputed} of {len(rarest)} ticks have different labels, so the nodes do "
+            "not share one state. Give --group with the node column to read each row by itself"
+        )
+    if disputed:
+        notes.append(
+            f"the rows of {disputed} ticks have different labels; the rarer class is taken"
+        )
+    wide = np.full(ticks.max() + 1, None, dtype=object)
+    wide[rarest.index] = classes[by_rarity][rarest.to_numpy()]
+    return wide

@@ -1,0 +1,132 @@
+"""Which columns tell the time, and what it is on each row."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from motewise_tools.tables.cells import Cells, cell_error
+from motewise_tools.tables.columns import to_amounts
+from motewise_tools.tables.dates import DAY, clock_seconds, date_seconds
+from motewise_tools.tables.options import TableOptions
+from motewise_tools.tables.spelling import CLOCK, DATE, column_key, tidy
+
+_TIME_NAME = re.compile(
+    r"(?:time|timestamp|datetime|ts|epoch|unix(?:time(?:stamp)?)?|elapsed(?:time)?|uptime"
+    r"|lastchanged|lastupdated|createdat|millis|t(?=[(\[]?m?s))"
+    r"[(\[]?(?P<unit>s|secs?|seconds|ms|us|μs|ns|min|h|utc)?[)\]]?"
+)
+_TICK_NAMES = ("tick", "step", "reading", "sample")
+_UNITS = {"ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9, "min": 60, "h": 3600}
+_SERIAL_DAYS = (29221, 62094)  # a spreadsheet's numbers for 1980 and 2070
+_SERIAL_1970 = 25569
+
+
+@dataclass(frozen=True)
+class Times:
+    seconds: np.ndarray  # NaN where a row has none
+    elapsed: bool = False  # counted from the start of a recording, so it may start again
+
+
+def take_times(cells: Cells, options: TableOptions, exact: bool) -> Times | None:
+    """Remove the time column, or a date and a time-of-day column, and read them."""
+    given = cells.named(options.time, "--time")
+    names = sorted(cells.frame, key=lambda name: not _TIME_NAME.fullmatch(column_key(name)))
+    dates = [name for name in names if _looks_like(cells.frame[name], DATE)]
+    clocks = [name for name in names if _looks_like(cells.frame[name], CLOCK)]
+    if given in dates or given in clocks:
+        dates, clocks = ([given], clocks) if given in dates else (dates, [given])
+    elif given:
+        return _take_given(cells, given, options, exact)
+    dotted = [name for name in clocks if column_key(name) in ("date", "datum")]  # 01.02.24
+    dates, clocks = dates or dotted, [name for name in clocks if name not in dotted]
+    if dates:
+        return _take_dates(cells, dates[0], clocks[0] if clocks else None, options, exact)
+    for name in names:
+        if times := _counted(cells.frame[name], cells.decimal, options, given=False):
+            cells.take(name)
+            return _with_clock(times, cells, clocks, options)
+    if not clocks:
+        return None
+    seconds = clock_seconds(cells.frame.pop(clocks[0]), options)
+    midnights = np.cumsum(pd.Series(seconds).ffill().diff().to_numpy() < -DAY / 2)
+    return Times(seconds + DAY * midnights, elapsed=True)
+
+
+def end_to_end(seconds: np.ndarray) -> np.ndarray:
+    """Where elapsed time starts again, carry on one usual step after the row before."""
+    steps = np.diff(seconds, prepend=seconds[0])
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else 1.0
+    restarts = steps < -seconds / 2  # a small step back is a late row
+    return seconds + np.cumsum(np.where(restarts, usual - steps, 0))
+
+
+def _looks_like(column: pd.Series, pattern: re.Pattern[str]) -> bool:
+    if column.dtype.kind in "iufb":
+        return False
+    sample = column.iloc[:: max(1, len(column) // 20)].dropna()
+    return 2 * sum(bool(pattern.fullmatch(tidy(str(cell)))) for cell in sample) > len(sample)
+
+
+def _take_given(cells: Cells, name: str, options: TableOptions, exact: bool) -> Times:
+    column = cells.frame.pop(name)
+    times = _counted(column, cells.decimal, options, given=True)
+    return times or Times(date_seconds(column, options, cells.notes, exact))
+
+
+def _take_dates(
+    cells: Cells, date: str, clock: str | None, options: TableOptions, exact: bool
+) -> Times:
+    column = cells.frame.pop(date)
+    if clock and not column.head(100).astype(str).str.contains(":").any():
+        of_day = cells.frame.pop(clock)
+        if (undated := column.isna() & of_day.notna()).any():
+            raise cell_error(of_day, undated, f"has no date beside it in column {date}")
+        column = column.astype("str") + (" " + of_day.astype("str")).fillna("")
+    return Times(date_seconds(column.rename(date), options, cells.notes, exact))
+
+
+def _with_clock(times: Times, cells: Cells, clocks: list[str], options: TableOptions) -> Times:
+    if not clocks or np.nansum(times.seconds % DAY):
+        return times
+    return Times(times.seconds + clock_seconds(cells.frame.pop(clocks[0]), options))
+
+
+def _counted(
+    column: pd.Series, decimal: str | None, options: TableOptions, given: bool
+) -> Times | None:
+    """Times from a column of numbers, if its name and its values both speak for it."""
+    key = column_key(str(column.name))
+    named = _TIME_NAME.fullmatch(key)
+    if not (given or named or key == "date" or key in _TICK_NAMES):
+        return None
+    numbers = to_amounts(column, decimal, options)
+    if numbers is None or np.isnan(numbers).all():
+        return None
+    unit = "ms" if key == "millis" else named["unit"] if named else None
+    if key not in _TICK_NAMES and (seconds := _calendar(numbers, unit, options)) is not None:
+        return Times(seconds)
+    steps = np.diff(numbers[~np.isnan(numbers)])
+    if key in _TICK_NAMES:
+        runs_on = np.isin(steps, (0, 1)).sum() > 0.9 * len(steps) and (steps == 1).any()
+    else:
+        runs_on = bool(named) and (steps >= 0).sum() >= 0.9 * len(steps)
+    return Times(numbers * _UNITS.get(unit or "", 1), elapsed=True) if given or runs_on else None
+
+
+def _calendar(numbers: np.ndarray, unit: str | None, options: TableOptions) -> np.ndarray | None:
+    """Unix seconds from Unix time in any unit, a spreadsheet's serial days or 20240131."""
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if low / per_second > 3e8 and high / per_second < 4e9:
+            return numbers / per_second
+    if unit is None and _SERIAL_DAYS[0] < low and high < _SERIAL_DAYS[1]:
+        stamps = pd.to_datetime(np.round((numbers - _SERIAL_1970) * DAY, 2), unit="s").round("10ms")
+    elif unit is None and low >= 19000101 and high <= 21001231:
+        stamps = pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")
+    else:
+        return None
+    if (stamps.isna() != np.isnan(numbers)).any():
+        return None
+    return date_seconds(pd.Series(stamps), options, [], exact=True)
