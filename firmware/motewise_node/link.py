@@ -1,6 +1,6 @@
 """Keeps a node connected: WiFi, then the broker, again and again, with growing pauses.
 
-No step waits for the network, except a name lookup, which lwIP bounds and which is done rarely.
+No step waits, except for a name lookup, which lwIP bounds and which is done between samples.
 """
 
 import errno
@@ -38,17 +38,19 @@ class Link:
         self._status_topic = up_topic(self._broker["root"], node.name, "status")
         self._wlan: Any = None
         self._address: Any = None
+        self._look_up = True
         self._socket: Any = None
         self._client: Client | None = None
         self._joining = self._leaving = False
         self._wait_until_ms = self._since_ms = 0
 
-    def step(self, up_ms: int) -> None:
+    def step(self, up_ms: int, may_wait: bool) -> None:
+        """`may_wait` says that there is time for a name lookup before the next sample."""
         if self._client:
             self._converse(self._client, up_ms)
         elif up_ms >= self._wait_until_ms:
             try:
-                if self._join(up_ms):
+                if self._join(up_ms) and (may_wait or not self._look_up):
                     self._dial(up_ms)
             except (OSError, RuntimeError, ValueError, MemoryError) as error:
                 self._fail(error, up_ms)
@@ -91,9 +93,8 @@ class Link:
     def _dial(self, up_ms: int) -> None:
         broker, node = self._broker, self._node
         gc.collect()  # the network stack draws on the memory that Python's heap would grow into
-        if self._address is None:
-            found = socket.getaddrinfo(broker["host"], broker["port"], socket.AF_INET)
-            self._address = found[0][-1]
+        if self._look_up:
+            self._find_broker()
         self._socket = socket.socket()
         self._socket.setblocking(False)
         try:
@@ -111,6 +112,15 @@ class Link:
             down_topic(broker["root"], node.name, "+"),
             up_ms,
         )
+
+    def _find_broker(self) -> None:
+        try:
+            found = socket.getaddrinfo(self._broker["host"], self._broker["port"], socket.AF_INET)
+            self._address = found[0][-1]
+        except OSError:
+            if self._address is None:  # or else the last one is worth a try
+                raise OSError("no address found for " + self._broker["host"])
+        self._look_up = False
 
     def _converse(self, client: Client, up_ms: int) -> None:
         if self.online and client.is_flushed():
@@ -140,11 +150,11 @@ class Link:
         # The jitter spreads out a site's nodes when their broker comes back.
         self._wait_until_ms = up_ms + pause_ms + random.randrange(pause_ms // 2)
         self.failures += 1
-        if self._address is None or self._joining or self.failures % START_OVER_EVERY == 0:
+        if self._look_up or self._joining or self.failures % START_OVER_EVERY == 0:
             self._start_over()
 
     def _start_over(self) -> None:
-        self._address, self._joining = None, False
+        self._look_up, self._joining = True, False
         try:
             if self._wlan:
                 self._wlan.disconnect()

@@ -35,11 +35,12 @@ def read_setup(payload: bytes) -> "tuple[int | None, int | None, int, int | None
     """The time, the model, its size and the period."""
     message = _open(payload)
     model_id = _optional(message.get("model"), 0, _MAX_ID)
+    period_ms = _optional(message.get("period_ms"), 1, _MAX_COUNT)
     return (
         _optional(message.get("now"), 0, _YEAR_2100_MS),
         model_id,
         0 if model_id is None else _whole(message["size"], 1),
-        _optional(message.get("period_ms"), MIN_PERIOD_MS, MAX_PERIOD_MS),
+        period_ms and min(max(period_ms, MIN_PERIOD_MS), MAX_PERIOD_MS),
     )
 
 

@@ -1,7 +1,5 @@
 """The running model, and the fetching of its successor."""
 
-import binascii
-
 from motewise.core.errors import InputError
 from motewise.core.model import Model
 from motewise_node.store import Store
@@ -74,18 +72,21 @@ class Models:
 
     def _switch(self) -> None:
         self.running = None  # a board's heap has no room for two
-        data = self._store.read(_ARRIVING)
-        if len(data) != self._size or binascii.crc32(memoryview(data)[:-4]) != self.wanted:
-            raise InputError("the checksum is wrong")
-        model = Model(data)
+        model = self._read(_ARRIVING)
+        if model.id != self.wanted:
+            raise InputError("the checksum is not the one offered")
         model.infer([0.0] + [None] * (len(model.channels) - 1))
         self._store.rename(_ARRIVING, _RUNNING)
         self.running, self.wanted, self.refused = model, None, None
 
+    def _read(self, name: str) -> Model:
+        with self._store.open(name) as file:
+            return Model(file)
+
     def _load_running(self) -> None:
         if self.running is None and _RUNNING in self._store.names():
             try:
-                self.running = Model(self._store.read(_RUNNING))
+                self.running = self._read(_RUNNING)
             except (InputError, MemoryError, OSError) as error:
                 # Health will show no model, so the sink offers its own again.
                 print("motewise: the stored model does not load:", describe(error))

@@ -49,7 +49,7 @@ class Node:
         self.boot_time_ms: int | None = None  # when `up_ms` was 0, by the sink's clock
         self.mass: list[float] | None = None  # of the last sample
         self.answered = False  # whether the sink has answered health on this connection
-        self.malformed = 0
+        self.received_ms = self.malformed = 0
         self._store = Store() if store is None else store
         self.outbox = Outbox(self._store) if outbox is None else outbox
         self.models = Models(self._store, max_model)
@@ -80,7 +80,7 @@ class Node:
     def is_idle(self) -> bool:
         """Whether nothing is left to say, to fetch or to have confirmed."""
         settled = self.answered and self._health_ms > 0 and self.models.wanted is None
-        return settled and not len(self.outbox)
+        return settled and not self._backlog_due and not len(self.outbox)
 
     def sample(
         self, readings: "list[float | None]", up_ms: int, causes: "dict[str, str] | None" = None
@@ -116,6 +116,7 @@ class Node:
         except messages.MALFORMED:
             self.malformed += 1
             return
+        self.received_ms = up_ms
         handle(self, up_ms, *fields)
 
     def poll(self, up_ms: int) -> "list[tuple[str, bytes]]":

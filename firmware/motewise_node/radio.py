@@ -13,7 +13,9 @@ class Radio:
 
     def __init__(self, batch_ms: int, state: "list[Any] | None" = None) -> None:
         self._batch_ms = batch_ms
-        self._told, self._due_ms, self._retry_ms = state or (None, 0, 0)
+        self._told: list[float] | None = state[0] if state else None
+        self._due_ms: int = state[1] if state else 0
+        self._retry_ms: int = state[2] if state else 0
 
     def state(self) -> "list[Any]":
         return [self._told, self._due_ms, self._retry_ms]

@@ -29,7 +29,7 @@ class Spool:
                 self._end = self._files[-1] + sum(map(packing.holds_frame, file))
 
     def unread(self) -> int:
-        return self._end - self._files[0] - self._taken if self._files else 0
+        return max(0, self._end - self._files[0] - self._taken) if self._files else 0
 
     def is_full(self) -> bool:
         """Whether the oldest file must go before a batch is written."""

@@ -12,7 +12,7 @@ from motewise.core.errors import InputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import IO, Any
+    from typing import Any, BinaryIO
 
 FORMAT = 1  # of everything in the store
 
@@ -27,7 +27,7 @@ class Store:
     def names(self) -> "list[str]":
         return list(self._files)
 
-    def open(self, name: str) -> "IO[bytes]":
+    def open(self, name: str) -> "BinaryIO":
         return io.BytesIO(self._files[name])
 
     def append(self, name: str, pieces: "list[bytes]") -> None:
@@ -46,10 +46,6 @@ class Store:
         with self.open(name) as file:
             return file.seek(0, 2)
 
-    def read(self, name: str) -> bytes:
-        with self.open(name) as file:
-            return file.read(self.size(name))  # in one allocation; `read()` grows its buffer
-
     def save(self, name: str, value: object) -> None:
         """Replace a JSON file in one step. An unchanged value costs the flash nothing."""
         if value == self.load(name):
@@ -63,7 +59,8 @@ class Store:
 
     def load(self, name: str, default: "Any" = None) -> "Any":
         try:
-            return json.loads(self.read(name))
+            with self.open(name) as file:
+                return json.loads(file.read())
         except (KeyError, OSError, ValueError):
             return default
 
@@ -84,7 +81,7 @@ class FlashStore(Store):
     def names(self) -> "list[str]":
         return os.listdir(self._folder)
 
-    def open(self, name: str) -> "IO[bytes]":
+    def open(self, name: str) -> "BinaryIO":
         return open(self._folder + name, "rb")
 
     def append(self, name: str, pieces: "list[bytes]") -> None:

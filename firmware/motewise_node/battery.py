@@ -1,0 +1,109 @@
+"""Battery mode: wake, sample, perhaps use the radio, and go back to deep sleep."""
+
+import time
+
+import esp32
+import machine
+
+from motewise_node import stash
+from motewise_node.link import Link
+from motewise_node.node import Node
+from motewise_node.radio import Radio
+from motewise_node.sampler import Sampler
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+FIRST_WAKE_MS = 30_000  # after power-on it stays awake this long, within reach of USB tools
+SILENCE_MS = 25_000  # the radio goes off when the sink has been silent for this long
+LONGEST_CALL_MS = 300_000
+GOODBYE_MS = 2000
+
+
+def rtc_ms() -> int:
+    """The one clock that runs in deep sleep."""
+    return time.time_ns() // 1_000_000
+
+
+class Battery:
+    """`state` is what the last deep sleep kept, or None after any other start."""
+
+    def __init__(
+        self, node: Node, link: Link, sampler: Sampler, batch_ms: int, state: "Any"
+    ) -> None:
+        self._node = node
+        self._link = link
+        self._sampler = sampler
+        self._radio = Radio(batch_ms, state and state["radio"])
+        self._decided = False
+        self._call_ms: int | None = None  # when the radio came on
+        self._goodbye_ms: int | None = None
+        if state:
+            node.seq, node.boot_time_ms = state["seq"], state["boot_time"]
+            node.models.refused = state["refused"]
+            sampler.next_ms = state["next"]
+            if machine.wake_reason() == machine.TIMER_WAKE:
+                sampler.next_ms += node.period_ms  # it is this beat, even if the timer ran fast
+            sampler.start()
+
+    def step(self, up_ms: int, sampled: bool) -> bool:
+        """Returns whether it is time to sleep."""
+        if sampled and not self._decided:
+            self._decided = True
+            if self._radio.is_due(self._node.mass, up_ms):
+                self._call_ms = up_ms
+        if self._call_ms is not None:
+            self._call(self._call_ms, up_ms)
+        busy = self._call_ms is not None or self._sampler.measuring
+        return self._decided and not busy and up_ms >= FIRST_WAKE_MS
+
+    def sleep(self, up_ms: int, reset: str) -> None:
+        node = self._node
+        rtc_at_boot_ms = rtc_ms() - up_ms
+        state = {
+            "boot": node.boot,
+            "seq": node.seq,
+            "boot_time": node.boot_time_ms,
+            "rtc_at_boot": rtc_at_boot_ms,
+            "next": self._sampler.next_ms,
+            "radio": self._radio.state(),
+            "refused": node.models.refused,
+            "reset": reset,
+        }
+        if not stash.put(state, [entry.frame for entry in node.outbox.recent]):
+            node.outbox.spill()
+            stash.put(state, [])
+        _wake_on(self._sampler.sensors.wake_pins())
+        # A time of 0 would mean for ever.
+        machine.deepsleep(max(1, self._sampler.next_ms - (rtc_ms() - rtc_at_boot_ms)))
+
+    def _call(self, since_ms: int, up_ms: int) -> None:
+        node, link = self._node, self._link
+        link.step(up_ms, True)
+        if self._goodbye_ms is None:
+            silent = up_ms - max(since_ms, node.received_ms) > SILENCE_MS
+            over = node.is_idle() or silent or up_ms - since_ms > LONGEST_CALL_MS
+            if over and up_ms >= FIRST_WAKE_MS:
+                if node.answered and not node.outbox.recent:
+                    self._radio.succeeded(node.mass, up_ms)
+                else:
+                    self._radio.failed(up_ms)
+                link.leave()
+                self._goodbye_ms = up_ms
+        elif not link.online or up_ms - self._goodbye_ms > GOODBYE_MS:
+            link.switch_off()
+            self._call_ms = None
+
+
+def _wake_on(pins: "list[tuple[Any, int]]") -> None:
+    """The chip can watch any number of pins for a high level, and one more for a low level."""
+    rising = [pin for pin, level in pins if level]
+    falling = [pin for pin, level in pins if not level]
+    try:
+        if rising:
+            esp32.wake_on_ext1(rising, esp32.WAKEUP_ANY_HIGH)
+        if falling:
+            esp32.wake_on_ext0(falling[0], esp32.WAKEUP_ALL_LOW)
+    except (AttributeError, ValueError):
+        print("motewise: this chip cannot wake on that pin; it is read at each sample")
