@@ -1,0 +1,132 @@
+"""A tree as bytes: a mark, a format version, a CRC-32, then MessagePack."""
+
+import struct
+import zlib
+from collections.abc import Hashable
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from motewise.core.errors import InputError
+from motewise.stream.tree.arrays import (
+    FIRST_LEAF,
+    MAX_CATEGORIES,
+    MEAN,
+    NUMERIC,
+    SHARPNESS,
+    Arrays,
+    allocate,
+    dimensions,
+    slots_used,
+)
+
+MARK, VERSION = b"MWHT", 1
+HEADER = struct.Struct("<4sHI")
+STORED = Arrays._fields[: Arrays._fields.index("cells")]  # the rest is working space
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Contents(NamedTuple):
+    tree: Arrays
+    classes: list[Hashable]
+    nominal: list[int]
+    max_bytes: int
+
+
+class _Body(msgspec.Struct):
+    classes: list[Any]
+    nominal: list[Count]
+    max_bytes: Count
+    dimensions: tuple[Count, Count, Count, Count]
+    arrays: list[bytes]
+
+
+def encode(contents: Contents) -> bytes:
+    tree, classes, nominal, max_bytes = contents
+    for label in classes:
+        if not _is_storable(label):
+            raise InputError(f"cannot save the class {label!r}: use text, numbers or tuples")
+    stored = [getattr(tree, name).tobytes() for name in STORED]
+    body = msgspec.msgpack.encode(_Body(classes, nominal, max_bytes, dimensions(tree), stored))
+    return HEADER.pack(MARK, VERSION, zlib.crc32(body)) + body
+
+
+def decode(data: bytes) -> Contents:
+    if len(data) < HEADER.size or data[: len(MARK)] != MARK:
+        raise InputError("this is not a saved Motewise tree")
+    _, version, checksum = HEADER.unpack_from(data)
+    if version > VERSION:
+        raise InputError(f"the tree was saved in format {version}; upgrade Motewise to read it")
+    try:
+        _require(version == VERSION and zlib.crc32(data[HEADER.size :]) == checksum, "checksum")
+        return _unpack(msgspec.msgpack.decode(data[HEADER.size :], type=_Body))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the saved tree is damaged ({error})") from None
+
+
+def _is_storable(label: Any) -> bool:
+    if type(label) is tuple:
+        return all(map(_is_storable, label))
+    if type(label) is int:
+        return -(2**63) <= label < 2**64
+    return label is None or type(label) in (str, float, bool, bytes)
+
+
+def _restore(label: Any) -> Any:
+    return tuple(map(_restore, label)) if isinstance(label, list) else label
+
+
+def _require(holds: Any, what: str) -> None:
+    if not holds:
+        raise ValueError(f"bad {what}")
+
+
+def _unpack(body: _Body) -> Contents:
+    slots, count, _, cells = body.dimensions
+    size = sum(map(len, body.arrays))
+    _require(max(body.dimensions) <= size and slots * count * cells <= size, "dimensions")
+    tree = allocate(*body.dimensions)
+    for name, stored in zip(STORED, body.arrays, strict=True):
+        array = getattr(tree, name)
+        array[...] = np.frombuffer(stored, array.dtype).reshape(array.shape)
+    classes = [_restore(label) for label in body.classes]
+    _require(all(map(_is_storable, classes)) and len(set(classes)) == len(classes), "classes")
+    _require(len(classes) == count and FIRST_LEAF < slots_used(tree) <= slots, "sizes")
+    _check_columns(tree)
+    _check_splits(tree)
+    _check_numbers(tree)
+    return Contents(tree, classes, body.nominal, body.max_bytes)
+
+
+def _check_columns(tree: Arrays) -> None:
+    """The kernels check no index, so each one that they follow is checked here."""
+    kinds = tree.columns["categories"]
+    _require(((kinds >= NUMERIC) & (kinds <= MAX_CATEGORIES)).all(), "categories")
+    edges = np.cumsum([1, *np.where(kinds == NUMERIC, 3, kinds)])
+    _require(np.array_equal(edges, [*tree.columns["start"], len(tree.categories)]), "columns")
+
+
+def _check_splits(tree: Arrays) -> None:
+    used = slots_used(tree)
+    splits = tree.splits[: used - FIRST_LEAF - 1]
+    _require((splits["column"] < len(tree.columns)).all(), "split column")
+    standing = splits["branch"].tolist()
+    parents = {child: pair for pair in standing for child in pair}
+    for number in reversed(range(len(standing))):  # undo them, newest first
+        kept, gone = standing[number]
+        _require(gone == -(number + FIRST_LEAF + 1) and gone < kept <= -FIRST_LEAF, "branches")
+        if number:
+            _require(number in parents, "branches")
+            parents[number][parents[number].index(number)] = kept
+
+
+def _check_numbers(tree: Arrays) -> None:
+    numeric = tree.columns["start"][tree.columns["categories"] == NUMERIC]
+    amounts = [np.delete(tree.stats, numeric + MEAN, axis=2), tree.terms[..., numeric + SHARPNESS]]
+    for table in (tree.leaves, tree.records, tree.stream):
+        amounts += [table[field] for field in table.dtype.names or ()]
+    signed = [tree.stats, tree.terms, tree.categories, tree.splits["value"]]
+    _require(all(np.isfinite(array).all() for array in amounts + signed), "numbers")
+    _require(all((array >= 0).all() for array in amounts), "counts")
