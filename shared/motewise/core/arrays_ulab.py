@@ -1,0 +1,38 @@
+"""Array operations on ulab."""
+
+from ulab import numpy as np
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+join, total, top, bottom = np.concatenate, np.sum, np.max, np.min
+exp, log, at_least, at_most = np.exp, np.log, np.maximum, np.minimum
+vector = np.array
+tolist = list
+
+
+def table(values: "object", width: int) -> "np.ndarray":
+    flat = vector(values)
+    return flat.reshape((len(flat) // width, width))
+
+
+def like(constant: "np.ndarray", x: "np.ndarray") -> "np.ndarray":
+    return constant
+
+
+def fold(rows: "np.ndarray") -> "np.ndarray":
+    return np.sum(rows, axis=0)
+
+
+def layer(weights: bytes, inputs: int, scale: float, bias: "np.ndarray") -> "Callable":
+    # The weights stay 16-bit in memory; with no offset, the array keeps its buffer alive.
+    matrix = np.frombuffer(weights, dtype=np.int16).reshape((len(bias), inputs))
+
+    def apply(x: "np.ndarray") -> "np.ndarray":
+        out = np.dot(matrix, x)
+        out *= scale
+        out += bias
+        return out
+
+    return apply

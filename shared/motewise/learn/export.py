@@ -1,0 +1,46 @@
+"""Writing the model file that `motewise.core.model_file` reads."""
+
+import struct
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from motewise.core import model_file
+from motewise.core.arrays_numpy import Layer
+from motewise.learn.training import TrainedNetwork
+
+
+def encode(
+    network: TrainedNetwork,
+    channels: Sequence[str],
+    classes: Sequence[str],
+    levels: dict[int, list[str]],
+    thresholds: np.ndarray,
+) -> bytes:
+    units = len(network.radial.bias), len(network.hidden.bias)
+    layers = model_file.layer_shapes(len(channels), len(classes), *units)
+    parts = [
+        model_file.MAGIC + bytes([model_file.VERSION]),
+        struct.pack(model_file.HEADER, len(channels), len(classes), len(network.positions), *units),
+        _names(channels),
+        _names(classes),
+        bytes(len(levels.get(channel, ())) for channel in range(len(channels))),
+        *(_names(levels[channel]) for channel in sorted(levels)),
+        np.r_[thresholds, network.strangeness_limit].astype("<f4").tobytes(),
+        network.positions.astype("<f8").tobytes(),
+        network.heights.astype("<f4").tobytes(),
+        *(_layer(getattr(network, name)) for name, _, _ in layers),
+    ]
+    body = b"".join(parts)
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+def _names(names: Sequence[str]) -> bytes:
+    return b"".join(struct.pack("<H", len(text)) + text for text in map(str.encode, names))
+
+
+def _layer(layer: Layer) -> bytes:
+    values = np.r_[layer.bias, layer.weights.ravel()]
+    scale = np.float32(max(abs(values).max(), 1e-6) / 32766)
+    return struct.pack("<f", scale) + np.rint(values / scale).astype("<i2").tobytes()

@@ -1,0 +1,71 @@
+"""Text and category columns, which the network reads as indices into their levels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MAX_LEVELS = 255
+
+
+def find_levels(table: Any) -> dict[int, list[str]]:
+    """The commonest levels of each nominal column. One seen once teaches nothing: it is a gap."""
+    if not isinstance(table, pd.DataFrame):
+        return {}
+    levels = {}
+    for channel, (_, column) in enumerate(table.items()):
+        if _is_nominal(column):
+            counts = column.dropna().astype(str).value_counts().sort_index()
+            counts = counts.sort_values(ascending=False, kind="stable")
+            levels[channel] = list(counts.index[: np.clip((counts > 1).sum(), 1, MAX_LEVELS)])
+    return {channel: names for channel, names in levels.items() if names}
+
+
+def _is_nominal(column: pd.Series) -> bool:
+    kind = pd.api.types.infer_dtype(column, skipna=True)
+    return kind in ("string", "categorical", "mixed", "mixed-integer")
+
+
+def to_numbers(table: Any, levels: dict[int, list[str]]) -> Any:
+    """Replace levels by their indices, and unknown levels and pandas' own gap markers by NaN."""
+    if not isinstance(table, pd.DataFrame):
+        return table
+    table = table.copy(deep=False)
+    for channel, kind in enumerate(table.dtypes):
+        if channel in levels:
+            codes = pd.Index(levels[channel]).get_indexer(table.iloc[:, channel].astype(str))
+            table.isetitem(channel, np.where(codes < 0, np.nan, codes))
+        elif kind == np.dtype(object):
+            table.isetitem(channel, table.iloc[:, channel].fillna(np.nan))
+    return table
+
+
+def order_levels(
+    x: np.ndarray, y: np.ndarray, levels: dict[int, list[str]], seen: np.ndarray
+) -> tuple[np.ndarray, dict[int, list[str]]]:
+    """Renumber levels so that those with a like mix of classes, in the rows `seen`, are neighbours.
+
+    `x` is channels by rows. The order is that of the mixes' first principal component.
+    """
+    x, ordered = x.copy() if levels else x, {}
+    for channel, names in levels.items():
+        known = ~np.isnan(x[channel])
+        counts = np.zeros((len(names), y.max() + 1))
+        np.add.at(counts, (x[channel, known & seen].astype(int), y[known & seen]), 1)
+        sizes = counts.sum(1, keepdims=True)
+        mixes = (counts - sizes * counts.sum(0) / max(1, sizes.sum())) / (sizes + 1)
+        axis = np.linalg.svd(mixes * np.sqrt(sizes), full_matrices=False)[2][0]
+        order = np.argsort(mixes @ axis, kind="stable")
+        x[channel, known] = np.argsort(order)[x[channel, known].astype(int)]
+        ordered[channel] = [names[i] for i in order]
+    return x, ordered
+
+
+def to_frame(rows: np.ndarray, original: pd.DataFrame, levels: dict[int, list[str]]) -> Any:
+    """The reverse of `to_numbers` for rows with no gaps. An unknown level stays as it came."""
+    table = pd.DataFrame(rows, original.index, original.columns)
+    for channel, names in levels.items():
+        given = original.iloc[:, channel].to_numpy(object)
+        estimated = np.array(names, object).take(rows[:, channel].astype(int), mode="clip")
+        table.isetitem(channel, np.where(pd.isna(given), estimated, given))
+    return table

@@ -1,0 +1,33 @@
+"""Knots that put any channel on a common scale: half its rank, half its clipped z-score."""
+
+import numpy as np
+
+from motewise.core.model_file import MAX_KNOT
+
+QUANTILES = np.array([0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1])
+KNOTS = len(QUANTILES) + 2
+# Outside the range seen in training the line climbs on, so that wild readings look strange.
+TAIL_RANGES = 4
+TAIL_HEIGHT = 16
+
+
+def fit_knots(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and heights, knots by channels, for readings that are channels by rows."""
+    positions, heights = zip(*(_knots(row[~np.isnan(row)]) for row in x), strict=True)
+    return np.array(positions).T, np.array(heights, np.float32).T
+
+
+def _knots(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not len(readings):
+        return np.zeros(KNOTS), np.zeros(KNOTS)
+    limit = MAX_KNOT / (2 * TAIL_RANGES + 2)
+    values = np.sort(readings.clip(-limit, limit))
+    knots = values[np.rint(QUANTILES * (len(values) - 1)).astype(int)]
+    ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
+    scores = ((knots - values.mean()) / (values.std() or 1)).clip(-3, 3)
+    heights = ((ranks - 0.5) * 12**0.5 + scores) / 2
+    reach = TAIL_RANGES * ((knots[-1] - knots[0]) or abs(knots[0]) or 1)
+    return (
+        np.r_[knots[0] - reach, knots, knots[-1] + reach],
+        np.r_[heights[0] - TAIL_HEIGHT, heights, heights[-1] + TAIL_HEIGHT],
+    )
