@@ -101,7 +101,8 @@ def _interpret(
     labels = None if label is None else to_labels(label[rows], options)
     groups = None if group is None else _fill(to_names(group[rows], options))
     times = times and replace(times, seconds=_known_times(times.seconds[rows], cells.notes))
-    if long := long_form.take_long_form(cells, options, timed=times is not None):
+    is_wide = bool(readings) and not options.node_column
+    if not is_wide and (long := long_form.take_long_form(cells, options, times is not None)):
         table = _gather(long, cells, labels, times, groups, options, wanted)
         columns = [str(channel.cells.name) for channel in long.channels] + columns
     else:
@@ -119,6 +120,11 @@ def _check_names(
         for pattern in patterns:
             if not wanted and not any(matches(name, [pattern]) for name in columns):
                 raise no_such_column(option, pattern, columns)
+    if wanted and "column1" in columns and 0 < table.readings.shape[1] < len(wanted):
+        raise InputError(
+            "the file has no header and fewer columns than the one that the model was trained on, "
+            "so they cannot be matched. Give it the same columns, empty ones included"
+        )
     if wanted and table.readings.shape[1] == 0:
         raise InputError(
             f"no column is one of the model's readings. It reads {listed(wanted)}; "

@@ -1,0 +1,1 @@
+"""Training, classifying and evaluating on tables."""
