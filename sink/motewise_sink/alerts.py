@@ -1,0 +1,54 @@
+"""Faults that last long enough for someone to go and look."""
+
+import logging
+
+from msgspec import Struct
+
+from motewise_sink.messages import Message, envelope, millis
+
+log = logging.getLogger(__name__)
+
+
+class Alert(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    text: str
+    since: int  # Unix milliseconds
+    source: str | None = None
+    channel: str | None = None
+
+
+Key = tuple[str, str | None, str | None]  # kind, source, channel
+
+
+class Alerts:
+    """The alerts of a zone or of the sink. Each change is logged and published, retained."""
+
+    def __init__(self, topic: str, out: list[Message]) -> None:
+        self._topic = topic
+        self._out = out
+        self._active: dict[Key, Alert] = {}
+
+    @property
+    def active(self) -> list[Alert]:
+        return list(self._active.values())
+
+    def set(self, kind: str, text: str | None, now: float) -> None:
+        """Raise the one alert of a kind, or end it with None."""
+        wanted = {key: alert for key, alert in self._active.items() if key[0] != kind}
+        if text is not None:
+            wanted[kind, None, None] = Alert(kind, text, millis(now))
+        self.replace(wanted)
+
+    def replace(self, wanted: dict[Key, Alert]) -> None:
+        """Make these the alerts. One that is already raised stays as it was."""
+        if wanted.keys() == self._active.keys():
+            return
+        for key in wanted.keys() - self._active.keys():
+            log.warning("alert: %s", wanted[key].text)
+        for key in self._active.keys() - wanted.keys():
+            log.info("over: %s", self._active[key].text)
+        self._active = {key: self._active.get(key, alert) for key, alert in wanted.items()}
+        self.publish()
+
+    def publish(self) -> None:
+        self._out.append(Message(self._topic, envelope(alerts=self.active), retain=True))

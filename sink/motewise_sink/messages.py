@@ -1,0 +1,177 @@
+"""The messages of docs/formats.md, and decoding within limits."""
+
+import re
+from contextlib import suppress
+from itertools import accumulate
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from motewise.core import protocol
+from motewise.core.errors import InputError
+
+MAX_OUTSIDE_BYTES = 65536  # a message of another maker's device
+MAX_DEPTH = 16
+MAX_READING = 3.4e38  # what a board's 32-bit float holds
+
+Name = Annotated[str, Meta(min_length=1, max_length=protocol.MAX_NAME_LENGTH)]
+Count = Annotated[int, Meta(ge=0, lt=1 << 53)]
+Millis = Annotated[int, Meta(ge=0, lt=1 << 47)]
+Value = Annotated[float, Meta(ge=-MAX_READING, le=MAX_READING)]
+Readings = dict[str, float | None]
+
+_T = TypeVar("_T")
+
+
+class Message(NamedTuple):
+    """Something to publish."""
+
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+class Refused(InputError):
+    """A message that is dropped. `counter` is where it is counted."""
+
+    def __init__(self, counter: str, cause: str) -> None:
+        super().__init__(cause)
+        self.counter = counter
+
+
+class _Versioned(Struct):
+    v: Count
+
+
+class Frame(Struct, omit_defaults=True, gc=False):
+    v: Literal[1]
+    boot: Count
+    seq: Count
+    up: Millis
+    r: Annotated[dict[Name, Value | None], Meta(max_length=protocol.MAX_CHANNELS)]
+    t: Millis | None = None
+    why: dict[str, str] | None = None
+    est: dict[str, tuple[float | None, float | None]] | None = None
+    model: Count | None = None
+    m: (
+        Annotated[
+            dict[Name, Annotated[float, Meta(ge=0, le=1.001)]],
+            Meta(max_length=protocol.MAX_CLASSES),
+        ]
+        | None
+    ) = None
+
+
+class Health(Struct, omit_defaults=True):
+    v: Literal[1]
+    boot: Count
+    up: Millis
+    period_ms: Annotated[int, Meta(gt=0, lt=1 << 32)] | None = None
+    channels: Annotated[list[Name], Meta(max_length=protocol.MAX_CHANNELS)] | None = None
+    batch_ms: Annotated[int, Meta(ge=0, lt=1 << 32)] | None = None
+    model: Count | None = None
+    max_model: Count | None = None
+    refused: tuple[Count, str] | None = None
+    outbox: Count | None = None
+    dropped: Count | None = None
+    lost: list[tuple[Count, Count, Count]] | None = None
+    rssi: int | None = None
+    heap: Count | None = None
+    system_heap: Count | None = None
+    reset: str | None = None
+    crash: str | None = None
+    firmware: str | None = None
+    micropython: str | None = None
+    maths: str | None = None
+
+
+class Fetch(Struct):
+    v: Literal[1]
+    model: Count
+    offset: Count
+
+
+class Ack(Struct):
+    v: Literal[1]
+    boot: Count
+    seqs: Annotated[list[tuple[Count, Count]], Meta(max_length=protocol.MAX_ACK_RANGES)]
+
+
+class AnswerMessage(Struct, gc=False):
+    """An answer as it is published and stored."""
+
+    v: int
+    t: int  # the start of its tick
+    best: str | None
+    set: tuple[str, ...]
+    p: dict[str, float]
+    m: dict[str, float]
+    ignorance: float
+    conflict: float
+    reason: str
+    dead: tuple[str, ...]
+    dissenting: tuple[str, ...]
+    lying: tuple[str, ...]
+    repairs: list[tuple[str, str, str, float | None]]  # source, channel, kind, value
+
+    @property
+    def at(self) -> float:
+        return self.t / 1000
+
+
+encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook takes numpy's numbers
+
+FRAME = msgspec.json.Decoder(Frame)
+HEALTH = msgspec.json.Decoder(Health)
+FETCH = msgspec.json.Decoder(Fetch)
+ACK = msgspec.json.Decoder(Ack)
+ANSWER = msgspec.json.Decoder(AnswerMessage)
+ANYTHING = msgspec.json.Decoder()
+_VERSIONED = msgspec.json.Decoder(_Versioned)
+
+_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEP)
+
+
+def envelope(**fields: Any) -> bytes:
+    """A message with its version, leaving out the fields that are None."""
+    return encode({"v": protocol.VERSION} | {k: v for k, v in fields.items() if v is not None})
+
+
+def millis(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+def decode(decoder: "msgspec.json.Decoder[_T]", payload: bytes) -> _T:
+    """Decode JSON, or raise Refused."""
+    if len(payload.translate(None, _NOT_BRACKETS)) > MAX_DEPTH and _depth(payload) > MAX_DEPTH:
+        raise Refused("malformed", f"nested more than {MAX_DEPTH} deep")
+    try:
+        return decoder.decode(payload)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        cause = str(error)[:200]
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        if (version := _VERSIONED.decode(payload).v) != protocol.VERSION:
+            raise Refused("other_version", f"it has version {version}; we read {protocol.VERSION}")
+    raise Refused("malformed", cause)
+
+
+def text(payload: bytes) -> str:
+    try:
+        return payload.decode().strip()
+    except UnicodeDecodeError:
+        raise Refused("malformed", "not UTF-8 text") from None
+
+
+def value_at(document: Any, path: str) -> Any:
+    """The value that dotted keys lead to in decoded JSON, or None."""
+    for key in path.split("."):
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def _depth(payload: bytes) -> int:
+    brackets = _STRING.sub(b"", payload).translate(None, _NOT_BRACKETS)
+    return max(accumulate(map(_STEP.__getitem__, brackets)), default=0)

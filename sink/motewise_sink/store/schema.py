@@ -1,0 +1,107 @@
+"""The tables, and opening a database. Times are Unix seconds."""
+
+import os
+import secrets
+import sqlite3
+from pathlib import Path
+
+from motewise.core.errors import InputError
+
+VERSION = 1
+APPLICATION_ID = 0x4D6F7465  # "Mote"
+BUSY_TIMEOUT_S = 10
+
+# Frames have no index by node, boot and seq, which would dirty a page for every node at every
+# commit. `receipts` holds the same knowledge as ranges, and changes in the same transaction.
+TABLES = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE frames (
+    zone TEXT NOT NULL, at REAL NOT NULL, source TEXT NOT NULL,
+    boot INTEGER, seq INTEGER,  -- NULL for an outside device
+    payload BLOB NOT NULL);
+CREATE INDEX frames_by_time ON frames (zone, at);
+CREATE INDEX device_frames ON frames (source, at) WHERE boot IS NULL;
+CREATE TABLE receipts (
+    source TEXT, boot INTEGER, seen REAL NOT NULL, edges BLOB NOT NULL,
+    PRIMARY KEY (source, boot)) WITHOUT ROWID;
+CREATE TABLE health (source TEXT PRIMARY KEY, at REAL NOT NULL, payload BLOB NOT NULL);
+CREATE TABLE answers (zone TEXT NOT NULL, at REAL NOT NULL, payload BLOB NOT NULL);
+CREATE UNIQUE INDEX answers_by_time ON answers (zone, at);
+CREATE TABLE labels (
+    id INTEGER PRIMARY KEY, zone TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
+    reach REAL NOT NULL,  -- older labels are hidden up to here; never before `end`
+    name TEXT,  -- NULL only hides
+    origin TEXT NOT NULL, made REAL NOT NULL,
+    action INTEGER NOT NULL,  -- the command that made it; an import makes many labels
+    undone INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX labels_by_time ON labels (zone, reach);
+CREATE INDEX labels_by_action ON labels (action);
+CREATE INDEX labels_by_name ON labels (zone, name) WHERE NOT undone;
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY, zone TEXT NOT NULL, request TEXT, reply BLOB,
+    labels_of INTEGER  -- the action whose labels came or went; NULL for a rollback
+    );
+CREATE UNIQUE INDEX actions_by_request ON actions (zone, request) WHERE request IS NOT NULL;
+CREATE TABLE models (
+    version INTEGER PRIMARY KEY AUTOINCREMENT, zone TEXT NOT NULL, made REAL NOT NULL,
+    note TEXT NOT NULL, data BLOB NOT NULL);
+CREATE INDEX models_by_zone ON models (zone);
+CREATE TABLE learning (
+    zone TEXT PRIMARY KEY,
+    version INTEGER,  -- the models in use
+    trained REAL NOT NULL, action INTEGER NOT NULL,  -- what the last training had seen
+    note TEXT NOT NULL);
+CREATE TABLE outbox (
+    source TEXT NOT NULL, at REAL NOT NULL, boot INTEGER NOT NULL, seq INTEGER NOT NULL,
+    payload BLOB NOT NULL);
+CREATE UNIQUE INDEX outbox_by_frame ON outbox (source, boot, seq);
+CREATE INDEX outbox_by_time ON outbox (source, at)
+"""
+
+
+def connect(path: Path | None, writable: bool) -> sqlite3.Connection:
+    """Open a store, in memory if `path` is None. A writer creates it if need be."""
+    if path and writable and not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT, 0o600))  # it tells when a building is empty
+    if path and not path.exists():
+        raise InputError(f"there is no store at {path} yet; `motewise sink` makes it")
+    uri = f"{path.absolute().as_uri()}?mode={'rw' if writable else 'ro'}" if path else ":memory:"
+    try:
+        db = sqlite3.connect(
+            uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+        )
+        if writable and _is_empty(db):
+            _create(db)
+        _check_version(db, path)
+        db.execute("PRAGMA synchronous = FULL")  # in WAL mode, NORMAL can lose a commit
+        db.execute("PRAGMA journal_size_limit = 16777216")
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"cannot open the store {path}: {error}") from None
+    return db
+
+
+def _is_empty(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _create(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA journal_mode = WAL")
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if _is_empty(db):  # another process may have been quicker
+            for statement in TABLES.split(";\n"):
+                db.execute(statement)
+            db.execute("INSERT INTO facts VALUES ('id', ?)", [secrets.token_hex(7)])
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _check_version(db: sqlite3.Connection, path: Path | None) -> None:
+    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{path} is not a Motewise store; give store.path another file")
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if version != VERSION:
+        raise InputError(
+            f"{path} has format {version}, but this Motewise reads {VERSION}; upgrade Motewise"
+        )

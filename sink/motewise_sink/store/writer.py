@@ -1,0 +1,116 @@
+"""Writing the store. Frames and answers gather in memory, and `commit` writes them at once."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from motewise_sink.store import receipts, schema
+from motewise_sink.store.history import History, Learning
+
+MAX_WAITING_BYTES = 32 << 20  # what gathers while commits fail
+ROW_BYTES = 200  # a waiting row's cost in memory, beside its payload
+KEPT_MODELS = 10
+
+
+class Store(History):
+    """A connection that writes. `path` None is a store in memory."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.db = schema.connect(path, writable=True)
+        self.paused = False  # while the clock is in doubt, nothing is given a time
+        self.waiting_bytes = 0
+        self._frames: list[tuple[str, float, str, int | None, int | None, bytes]] = []
+        self._writes: list[tuple[str, tuple[Any, ...]]] = []
+        self._receipts: dict[tuple[str, int], list[int]] = {}  # touched since the last commit
+        self._committed_receipts: dict[tuple[str, int], list[int]] = {}  # saves reading them back
+
+    @property
+    def has_room(self) -> bool:
+        return self.waiting_bytes < MAX_WAITING_BYTES and not self.paused
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            yield self.db
+
+    def add_frame(
+        self, zone: str, at: float, source: str, boot: int, seq: int, payload: bytes
+    ) -> bool:
+        """Queue a node's frame, unless it is stored already. Returns whether it was new."""
+        edges = self._receipts.get((source, boot))
+        if edges is None:
+            edges = self._receipts[source, boot] = self._read_receipts(source, boot)
+        self.waiting_bytes += len(payload) + ROW_BYTES
+        if not receipts.include(edges, seq):
+            return False
+        self._frames.append((zone, at, source, boot, seq, payload))
+        return True
+
+    def add_device_frame(self, zone: str, at: float, source: str, payload: bytes) -> None:
+        if self.has_room:
+            self.waiting_bytes += len(payload) + ROW_BYTES
+            self._frames.append((zone, at, source, None, None, payload))
+
+    def add_answer(self, zone: str, at: float, payload: bytes) -> None:
+        # The first answer stands: a report card must not see one made with hindsight.
+        self.queue("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", zone, at, payload)
+
+    def add_health(self, node: str, at: float, payload: bytes) -> None:
+        self.queue("INSERT OR REPLACE INTO health VALUES (?, ?, ?)", node, at, payload)
+
+    def set_fact(self, name: str, value: Any) -> None:
+        self.queue("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    def queue(self, statement: str, *arguments: Any) -> None:
+        """Run a statement with the next commit. A payload must be its last argument."""
+        if self.has_room:
+            last = arguments[-1]
+            self.waiting_bytes += ROW_BYTES + (len(last) if isinstance(last, bytes) else 0)
+            self._writes.append((statement, arguments))
+
+    def commit(self, now: float) -> None:
+        """Write all that waits. On sqlite3.Error nothing is written, and it all still waits."""
+        with self.transaction() as db:
+            db.executemany("INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?)", self._frames)
+            db.executemany(
+                "INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?)",
+                [(*key, now, msgspec.json.encode(edges)) for key, edges in self._receipts.items()],
+            )
+            db.execute("INSERT OR REPLACE INTO facts VALUES ('clock', ?)", [now])
+            for statement, arguments in self._writes:
+                db.execute(statement, arguments)
+        self._committed_receipts = self._receipts
+        self._frames, self._writes, self._receipts, self.waiting_bytes = [], [], {}, 0
+
+    def record_training(self, zone: str, learning: Learning, models: bytes | None) -> None:
+        """Note a training and, if it gave models, put them in use. This commits at once."""
+        with self.transaction() as db:
+            version = self.learning(zone).version
+            # Someone who rolled back meanwhile has the last word.
+            if models is not None and version == learning.version:
+                version = db.execute(
+                    "INSERT INTO models VALUES (NULL, ?, ?, ?, ?)",
+                    (zone, learning.trained, learning.note, models),
+                ).lastrowid
+                stale = [
+                    [entry.version] for entry in self.models(zone)[KEPT_MODELS:] if not entry.active
+                ]
+                db.executemany("DELETE FROM models WHERE version = ?", stale)
+            db.execute(
+                "INSERT OR REPLACE INTO learning VALUES (?, ?, ?, ?, ?)",
+                (zone, *learning._replace(version=version)),
+            )
+
+    def _read_receipts(self, source: str, boot: int) -> list[int]:
+        if edges := self._committed_receipts.get((source, boot)):
+            return edges
+        stored = self.value(
+            "SELECT edges FROM receipts WHERE source = ? AND boot = ?", source, boot
+        )
+        return msgspec.json.decode(stored) if stored else []

@@ -1,0 +1,156 @@
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motewise.core.errors import InputError
+from motewise_sink.commands import LabelNow, LabelSpans, Undo, execute
+from motewise_sink.config import LabelTopicConfig, Site
+from motewise_sink.label_inputs import Commands, NowLabels, TopicLabels
+from motewise_sink.store import Store
+from support.gateway import T0, Rig, hall
+
+SITE = Site(zones={"hall": hall(), "open": hall(classes=[], nodes=[])})
+SPAN = st.tuples(st.integers(0, 19), st.integers(1, 8), st.sampled_from(["empty", "busy", None]))
+
+
+@given(st.lists(SPAN | st.none(), max_size=12), st.integers(0, 25))
+def test_the_labels_in_force_are_those_painted_last(steps, first):
+    store, given_ = Store(), []
+    for step in steps:
+        if step:
+            given_.append((step[0], step[0] + step[1], step[2]))
+            execute(store, SITE, "hall", LabelSpans(given_[-1:]), T0)
+        elif given_:
+            given_.pop()
+            execute(store, SITE, "hall", Undo(), T0)
+    expected = {t: name for start, end, name in given_ for t in range(start, end)}
+    labels = store.labels("hall", first, first + 9)
+    found = [(t, name) for start, end, name in labels for t in range(int(start), int(end))]
+    assert found == [(t, expected[t]) for t in range(first, first + 9) if expected.get(t)]
+
+
+def test_a_label_for_now_ends_the_running_one_and_undo_brings_it_back():
+    store = Store()
+    execute(store, SITE, "hall", LabelNow("busy"), T0)
+    execute(store, SITE, "hall", LabelNow("EMPTY ", 60), T0 + 100)
+    assert store.labels("hall") == [(T0, T0 + 100, "busy"), (T0 + 100, T0 + 160, "empty")]
+    assert execute(store, SITE, "hall", Undo(), T0 + 110).text == "took back 1 min as empty"
+    assert store.labels("hall") == [(T0, T0 + 1800, "busy")]
+    execute(store, SITE, "hall", LabelNow(None), T0 + 120)
+    assert store.labels("hall") == [(T0, T0 + 120, "busy")]
+
+
+def test_a_repeated_request_acts_once():
+    store = Store()
+    for start in (0, 10):
+        execute(store, SITE, "hall", LabelSpans([(start, start + 5, "busy")]), T0)
+    replies = [execute(store, SITE, "hall", Undo(), T0, request="r") for _ in range(2)]
+    assert (replies[0], store.labels("hall")) == (replies[1], [(0, 5, "busy")])
+
+
+@pytest.mark.parametrize(
+    ("zone", "command", "words"),
+    [
+        ("attic", LabelNow("busy"), "no zone 'attic'"),
+        ("hall", LabelNow("bussy"), "choose among empty, busy"),
+        ("hall", LabelNow("busy", 0), "more than 0"),
+        ("hall", LabelNow("busy", math.inf), "a year from now"),
+        ("hall", LabelNow(None), "no label is running"),
+        ("hall", LabelSpans([(1, 2, "busy"), (5, 5, "busy")]), "end after it starts"),
+        ("hall", LabelSpans([(math.nan, 5, "busy")]), "end after it starts"),
+        ("hall", LabelSpans([(T0 * 1000, T0 * 1000 + 5, "busy")]), "check its unit"),
+        ("hall", Undo(), "no such label"),
+        ("open", LabelNow("a|b"), "no |"),
+        ("open", LabelSpans([(n, n + 1, f"c{n}") for n in range(33)]), "at most 32"),
+    ],
+)
+def test_a_bad_command_says_why_and_changes_nothing(zone, command, words):
+    store = Store()
+    with pytest.raises(InputError) as error:
+        execute(store, SITE, zone, command, T0)
+    assert words in str(error.value)
+    assert store.label_log(zone) == []
+
+
+def test_a_zone_with_no_classes_takes_them_from_labels():
+    store = Store()
+    execute(store, SITE, "open", LabelSpans([(0, 1, "Wet"), (1, 2, "dry")]), T0)
+    execute(store, SITE, "open", LabelSpans([(2, 3, "wet")]), T0)
+    assert store.labelled_classes("open") == ["Wet", "dry"]
+
+
+def test_one_zone_cannot_undo_the_labels_of_another():
+    store = Store()
+    reply = execute(store, SITE, "hall", LabelNow("busy"), T0)
+    with pytest.raises(InputError):
+        execute(store, SITE, "open", Undo(reply.action), T0)
+
+
+def listening(label_topic=None):
+    rig = Rig()
+    rig.gateway.attach(NowLabels(rig.gateway))
+    rig.gateway.attach(Commands(rig.gateway))
+    if label_topic:
+        rig.gateway.attach(TopicLabels(rig.gateway, "hall", label_topic))
+    return rig
+
+
+def send(rig, topic, payload, retained=False, then_s=0):
+    payload = payload if isinstance(payload, str) else json.dumps(payload)
+    rig.gateway.receive(topic, payload.encode(), rig.now, retained)
+    rig.wait(then_s)
+
+
+def test_labels_and_undo_over_mqtt():
+    rig = listening()
+    send(rig, "motewise/zone/hall/label", "busy\n")
+    label = {"v": 1, "id": "1", "do": "label", "class": "empty", "start": 1000, "end": 61000}
+    send(rig, "motewise/zone/hall/command", label)
+    assert rig.store.labels("hall") == [(1, 61, "empty"), (T0, T0 + 1800, "busy")]
+    send(rig, "motewise/zone/hall/command", {"v": 1, "id": "2", "do": "undo", "action": 1})
+    assert rig.store.labels("hall") == [(1, 61, "empty")]
+    assert rig.sent("/reply")[1] == {
+        "v": 1,
+        "ok": True,
+        "text": "labelled 1 min as empty",
+        "action": 2,
+        "id": "1",
+    }
+
+
+def test_a_bad_request_gets_a_reply_and_a_retained_one_is_ignored():
+    rig = listening()
+    send(rig, "motewise/zone/hall/command", {"v": 1, "id": "7", "do": "label", "class": "busy"})
+    send(rig, "motewise/zone/hall/label", "busy", retained=True)
+    [reply] = rig.sent("/reply")
+    assert (reply["id"], reply["ok"], "start" in reply["text"]) == ("7", False, True)
+    assert (rig.store.labels("hall"), rig.counters["malformed"]) == ([], 2)
+
+
+PRESENCE = LabelTopicConfig(
+    topic="mmwave", path="a.seen", classes={"true": "busy", "false": "empty"}, for_s=100
+)
+
+
+def test_a_topic_labels_while_it_speaks():
+    rig = listening(PRESENCE)
+    send(rig, "mmwave", {"a": {"seen": False}}, retained=True, then_s=10)
+    for _ in range(12):
+        send(rig, "mmwave", {"a": {"seen": True}}, then_s=10)
+    send(rig, "mmwave", {"a": {"seen": False}}, then_s=10)
+    send(rig, "mmwave", {"a": {"seen": None}}, then_s=10)
+    assert rig.store.labels("hall") == [(T0 + 10, T0 + 130, "busy"), (T0 + 130, T0 + 140, "empty")]
+    assert len(rig.store.label_log("hall")) == 5  # renewed at half time, not at each message
+
+
+def test_a_person_outranks_the_topic():
+    rig = listening(PRESENCE)
+    send(rig, "motewise/zone/hall/label", {"v": 1, "class": "empty", "for_ms": 20_000}, then_s=10)
+    send(rig, "mmwave", {"a": {"seen": True}}, then_s=20)
+    send(rig, "mmwave", {"a": {"seen": True}})
+    assert rig.store.labels("hall") == [(T0, T0 + 20, "empty"), (T0 + 30, T0 + 130, "busy")]
+    rig.gateway.command("hall", Undo(), rig.now)
+    assert rig.store.labels("hall") == [(T0 + 30, T0 + 130, "busy")]
