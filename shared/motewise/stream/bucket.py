@@ -1,0 +1,184 @@
+"""Aligns sources of different rates by event time, into one row a tick.
+
+Readings within a tick are averaged. A reading then stands for its source's hold, so that a slow
+source is not a dead one. Every sample is counted once: as placed, late, duplicate or waiting.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+from motewise.core.protocol import MAX_CHANNELS
+from motewise.stream.settings import Source
+
+HOLD_PERIODS = 1.5  # covers jitter, but not a missed sample
+
+Channel = tuple[str, str]  # source, name
+Readings = Mapping[str, float | None]
+
+
+class Claim(NamedTuple):
+    """A mass that a source formed itself, and the id of the model that it used."""
+
+    mass: Mapping[str, float]
+    model: int | None
+
+
+class Tick(NamedTuple):
+    number: int
+    row: list[float]  # by `Bucket.channels`; NaN is a gap
+    claims: dict[str, Claim]
+
+
+@dataclass(slots=True, eq=False)
+class Feed:
+    """What the bucket knows of one source."""
+
+    source: Source
+    period_s: float
+    columns: dict[str, int] = field(default_factory=dict)
+    intervals: deque[float] = field(default_factory=lambda: deque(maxlen=5))
+    last_at: float = -math.inf
+    silent_since: float = -math.inf
+    claim: Claim | None = None
+    claim_expires: float = -math.inf
+    placed: int = 0
+    late: int = 0
+    duplicates: int = 0
+
+    def note(self, at: float) -> float:
+        """Record a sample's time, and return when the sample stops standing."""
+        if self.source.period_s is None and -math.inf < self.last_at < at:
+            self.intervals.append(at - self.last_at)
+            if len(self.intervals) >= 3:  # so that one outage is not taken for the rhythm
+                self.period_s = median(self.intervals)
+        self.last_at = max(at, self.last_at)
+        hold_s = self.source.hold_s
+        return at + (HOLD_PERIODS * self.period_s if hold_s is None else hold_s)
+
+
+Samples = dict[tuple[Feed, float], tuple[Readings, Claim | None]]
+
+
+class Bucket:
+    def __init__(self, tick_s: float, sources: Iterable[Source] = ()) -> None:
+        self.tick_s = tick_s
+        self.feeds: dict[str, Feed] = {}
+        self.channels: list[Channel] = []  # only ever grows
+        self.next_tick: int | None = None
+        self._open: dict[int, Samples] = {}
+        self._values: list[float] = []
+        self._taken: list[float] = []
+        self._expires: list[float] = []
+        for source in sources:
+            self.describe(source)
+
+    @property
+    def waiting(self) -> int:
+        return sum(map(len, self._open.values()))
+
+    def first_open(self) -> int | None:
+        """The earliest tick in which samples wait."""
+        return min(self._open, default=None)
+
+    def describe(self, source: Source) -> Feed:
+        feed = self.feeds.setdefault(source.name, Feed(source, self.tick_s))
+        feed.source, feed.period_s = source, source.period_s or feed.period_s
+        return feed
+
+    def feed(self, name: str) -> Feed:
+        return self.feeds.get(name) or self.describe(Source(name))
+
+    def add(self, name: str, at: float, readings: Readings, claim: Claim | None = None) -> None:
+        feed = self.feed(name)
+        number = math.floor(at / self.tick_s)
+        if self.next_tick is not None and number < self.next_tick:
+            feed.late += 1
+            self._hold(feed, at, readings, claim, -math.inf)
+            return
+        samples = self._open.setdefault(number, {})
+        twin = samples.get((feed, at))
+        if twin is not None:
+            feed.duplicates += 1
+            readings = {**twin[0], **readings}
+        samples[feed, at] = readings, claim
+
+    def silence(self, name: str) -> None:
+        """Nothing that the source has sent so far stands beyond its own tick."""
+        feed = self.feed(name)
+        waiting = (at for samples in self._open.values() for owner, at in samples if owner is feed)
+        feed.silent_since = max(waiting, default=feed.last_at)
+        feed.claim = None
+        for column in feed.columns.values():
+            self._expires[column] = -math.inf
+
+    def seek(self, number: int) -> None:
+        """Go on from tick `number`. Samples before it are late; after a step back, none stand."""
+        stepped_back = self.next_tick is not None and number < self.next_tick
+        for passed in sorted(n for n in self._open if stepped_back or n < number):
+            for (feed, at), (readings, claim) in self._open.pop(passed).items():
+                feed.late += 1
+                self._hold(feed, at, readings, claim, -math.inf)
+        if stepped_back:
+            self._taken = [-math.inf] * len(self.channels)
+            self._expires = [e if e == math.inf else -math.inf for e in self._expires]
+            for feed in self.feeds.values():
+                feed.last_at = feed.silent_since = feed.claim_expires = -math.inf
+        self.next_tick = number
+
+    def close(self) -> Tick:
+        """End the next tick; `seek` says which is the first."""
+        number = self.next_tick
+        assert number is not None
+        self.next_tick = number + 1
+        end = self.next_tick * self.tick_s
+        samples = self._open.pop(number, {})
+        for (feed, at), (readings, claim) in samples.items():
+            feed.placed += 1
+            self._hold(feed, at, readings, claim, end)
+        standing = zip(self._values, self._expires, strict=True)
+        row = [value if expires >= end else math.nan for value, expires in standing]
+        if len({feed for feed, _ in samples}) < len(samples):
+            _average(samples, row)
+        feeds = self.feeds.items()
+        claims = {name: f.claim for name, f in feeds if f.claim and f.claim_expires >= end}
+        return Tick(number, row, claims)
+
+    def _hold(
+        self, feed: Feed, at: float, readings: Readings, claim: Claim | None, at_least: float
+    ) -> None:
+        expires = feed.note(at)
+        if expires < at_least or at <= feed.silent_since:
+            expires = at_least
+        if at == feed.last_at:
+            feed.claim, feed.claim_expires = claim, expires
+        for name, value in readings.items():
+            column = feed.columns.get(name)
+            if column is None:
+                if len(feed.columns) == MAX_CHANNELS:
+                    continue
+                column = self._add_channel(feed, name)
+            if at >= self._taken[column]:
+                self._values[column] = math.nan if value is None else value
+                self._taken[column], self._expires[column] = at, expires
+
+    def _add_channel(self, feed: Feed, name: str) -> int:
+        feed.columns[name] = len(self.channels)
+        self.channels.append((feed.source.name, name))
+        self._values.append(math.nan)
+        self._taken.append(-math.inf)
+        self._expires.append(-math.inf)
+        return feed.columns[name]
+
+
+def _average(samples: Samples, row: list[float]) -> None:
+    seen: dict[int, list[float]] = {}
+    for (feed, _), (readings, _) in samples.items():
+        for name, value in readings.items():
+            if value is not None and name in feed.columns:
+                seen.setdefault(feed.columns[name], []).append(value)
+    for column, values in seen.items():
+        row[column] = sum(values) / len(values)

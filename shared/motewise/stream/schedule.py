@@ -1,0 +1,54 @@
+"""Says when a zone's models are worth training again.
+
+Training follows each doubling of the labelled rows, so its total cost stays in proportion to them.
+It also follows a pause in labelling, so that a person sees the effect of a label; those are rationed.
+"""
+
+import math
+
+from motewise.stream.history import MAX_LABELLED_TICKS
+from motewise.stream.settings import ZoneSettings
+
+FIRST_ROWS = 16
+PAUSE_S = 10.0
+PAUSE_TICKS = 10
+BURST = 6  # trainings that may follow one another after a calm spell
+
+
+class RetrainSchedule:
+    def __init__(self, settings: ZoneSettings) -> None:
+        self._pause_s = min(PAUSE_S, PAUSE_TICKS * settings.tick_s)
+        self._ration_s = settings.retrain_s
+        self.learned = 0
+        self._pending = 0
+        self._paused_at = -math.inf
+        self._overdue_at = math.inf
+        self._spent_until = -math.inf
+
+    def changed(self, ticks: int, now: float) -> None:
+        if not self._pending:
+            self._overdue_at = now + BURST * self._ration_s
+        self._pending += max(ticks, 1)
+        self._paused_at = now + self._pause_s
+
+    def due(self, now: float) -> bool:
+        if not self._pending:
+            return False
+        rationed = self._spent_until > now + (BURST - 1) * self._ration_s
+        paused = now >= self._paused_at and not rationed
+        return self._doubled() or paused or now >= self._overdue_at
+
+    def started(self, now: float) -> None:
+        if not self._doubled():
+            self._spent_until = max(self._spent_until, now) + self._ration_s
+        self.learned = min(self.learned + self._pending, MAX_LABELLED_TICKS)
+        self._pending = 0
+
+    def shift(self, seconds: float) -> None:
+        """Follow a step of the clock."""
+        self._paused_at += seconds
+        self._overdue_at += seconds
+        self._spent_until += seconds
+
+    def _doubled(self) -> bool:
+        return self._pending >= max(FIRST_ROWS, self.learned)

@@ -1,0 +1,5 @@
+"""Learns a zone's models from its labelled past. It is slow, so the sink runs it apart."""
+
+from motewise.stream.training.trainer import Training, train
+
+__all__ = ["Training", "train"]

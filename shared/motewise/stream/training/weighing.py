@@ -1,0 +1,54 @@
+"""Learns discounts from the record of each source on stretches that it had not seen."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from motewise.learn import calibration
+from motewise.stream.fusion.discounts import Discounts, withhold
+from motewise.stream.fusion.panel import FOREST, NETWORKS, NODES, PRIOR, Evidence
+from motewise.stream.fusion.zone_model import softmax
+
+CAUTION = 2.0  # pulls the weights towards the usual ones, as strongly as this many stretches would
+LEAST_LIMIT = 0.6
+LIMIT_MARGIN = 0.1
+MAX_ROWS = 12_000
+
+
+def fit_discounts(
+    record: Evidence, truth: np.ndarray, channels: int, stretches: int, risk: float
+) -> Discounts:
+    thinned = slice(None, None, -(-len(truth) // MAX_ROWS))
+    share = np.arange(channels + 1) / channels
+    blend = np.c_[share, 1 - share]
+    ends = _fit_weights(
+        record.terms[thinned], blend[record.present[thinned]], truth[thinned], stretches
+    )
+    highest = np.quantile(record.contradiction, 0.995, axis=0)
+    limits = np.maximum(highest + LIMIT_MARGIN, LEAST_LIMIT)
+    discounts = Discounts(blend @ ends, np.empty(0), limits, np.array(0.5 / (stretches + 2)))
+    proba = withhold(*discounts.combine(record))
+    thresholds = calibration.thresholds(proba, truth, record.present, channels, risk)
+    return discounts._replace(thresholds=thresholds)
+
+
+def _fit_weights(
+    terms: np.ndarray, blend: np.ndarray, truth: np.ndarray, stretches: int
+) -> np.ndarray:
+    """The weights with all readings and with none that give the least log loss."""
+    count, width, classes = terms.shape
+    usual = np.zeros((2, width))
+    usual[:, [FOREST, NETWORKS, PRIOR]] = 0.6, 0.3, 1.0
+    usual[:, NODES:] = 0.2 / (width - NODES)
+    hit = np.eye(classes)[truth]
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(usual.shape)
+        proba = softmax(((blend @ weights)[:, None] @ terms)[:, 0])
+        slope = blend.T @ (terms @ (proba - hit)[:, :, None])[:, :, 0] / count
+        pull = CAUTION / stretches * (weights - usual)
+        value = -np.log(proba[np.arange(count), truth] + 1e-300).mean()
+        return value + (pull * (weights - usual)).sum() / 2, (slope + pull).ravel()
+
+    bounds = [(0, None)] * usual.size
+    found = minimize(loss, usual.ravel(), jac=True, bounds=bounds, options={"ftol": 1e-6})
+    return found.x.reshape(usual.shape)

@@ -1,0 +1,163 @@
+"""One zone: samples and labels go in, and an answer comes out for each tick."""
+
+import math
+from collections.abc import Iterable, Mapping
+from itertools import compress, filterfalse
+
+import numpy as np
+
+from motewise.core.protocol import MAX_CLASSES
+from motewise.stream.answer import Answer, Repair, compose
+from motewise.stream.bucket import Bucket, Claim, Readings, Tick
+from motewise.stream.history import MAX_LABELLED_TICKS, first_tick_from
+from motewise.stream.judges import TrainedJudge, UntrainedJudge
+from motewise.stream.models import ZoneModels
+from motewise.stream.quality import Quality, QualityWindow
+from motewise.stream.reasons import Names
+from motewise.stream.repair import Repairer
+from motewise.stream.schedule import RetrainSchedule
+from motewise.stream.settings import Source, ZoneSettings
+from motewise.stream.smoothing import Smoother
+
+LOWER_RATE, UPPER_RATE = 64, 256  # ticks a call, so that a burst cannot hold up other zones
+MAX_IDLE_TICKS = 256  # a longer stretch that passed unwatched and empty is skipped
+FOR_EVER = 1e15
+
+
+class Zone:
+    def __init__(self, settings: ZoneSettings, sources: Iterable[Source] = ()) -> None:
+        self.settings = settings
+        self.classes = list(settings.classes)
+        self.schedule = RetrainSchedule(settings)
+        self._bucket = Bucket(settings.tick_s, sources)
+        self._smoother = Smoother(LOWER_RATE, UPPER_RATE)
+        self._repairer = Repairer(self._bucket.channels, settings.predictor)
+        self._quality = QualityWindow(self._bucket)
+        self._judge: UntrainedJudge | TrainedJudge = UntrainedJudge(self._bucket)
+        self._running: list[tuple[int, int, str | None]] = []  # the later label wins
+        self._now = 0.0
+
+    @property
+    def due(self) -> float:
+        if self._bucket.next_tick is None:
+            return -math.inf
+        return (self._bucket.next_tick + 1) * self.settings.tick_s + self.settings.wait_s
+
+    def describe(self, source: Source) -> None:
+        self._bucket.describe(source)
+
+    def add(
+        self,
+        source: str,
+        at: float,
+        readings: Readings,
+        mass: Mapping[str, float] | None = None,
+        model: int | None = None,
+        live: bool = True,
+    ) -> None:
+        feed = self._bucket.feed(source)
+        if not live:
+            feed.late += 1
+            return
+        if feed.source.relay:
+            mass = {name: value for name, value in readings.items() if value is not None}
+            self._meet(mass)
+        self._bucket.add(source, at, readings, Claim(mass, model) if mass else None)
+
+    def silence(self, source: str) -> None:
+        self._bucket.silence(source)
+
+    def label(self, start: float, end: float, name: str | None) -> None:
+        """None withdraws the span's label. The past is learned at the next training."""
+        first = first_tick_from(start, self.settings.tick_s)
+        stop = first_tick_from(min(end, FOR_EVER), self.settings.tick_s)
+        if name is not None:
+            self._meet([name])
+        answered = self._bucket.next_tick
+        if answered is None or stop > answered:
+            self._running.append((first, stop, name))
+        if answered is None or first < answered:
+            past = stop if answered is None else min(stop, answered)
+            self.schedule.changed(min(past - first, MAX_LABELLED_TICKS), self._now)
+
+    def install(self, models: ZoneModels) -> None:
+        self.classes = list(dict.fromkeys([*self.settings.classes, *models.classes]))
+        self._meet(name for _, _, name in self._running if name is not None)
+        self.schedule.learned = max(self.schedule.learned, len(models.lessons.ticks))
+        self._judge = TrainedJudge(self._bucket, models)
+
+    def rules(self) -> list[str]:
+        return self._judge.tree.rules([f"{source} {name}" for source, name in self._judge.channels])
+
+    def quality(self) -> dict[str, Quality]:
+        return self._quality.close()
+
+    def advance(self, now: float) -> list[Answer]:
+        """Answer the ticks whose wait is over. After a burst, `due` stays in the past."""
+        ready = self._ready(now)
+        self._now = now
+        self._smoother.waiting = min(self._smoother.waiting, ready)
+        count = self._smoother.release(ready - self._smoother.waiting)
+        return self._answer([self._bucket.close() for _ in range(count)]) if count else []
+
+    def _ready(self, now: float) -> int:
+        """The number of ticks to answer, once any step of the clock is allowed for."""
+        bucket, settings = self._bucket, self.settings
+        stop = math.floor((now - settings.wait_s) / settings.tick_s)
+        if now < self._now - settings.tick_s:
+            self.schedule.shift(now - self._now)
+            bucket.seek(stop)
+        if bucket.next_tick is None or stop - bucket.next_tick > MAX_IDLE_TICKS:
+            first = bucket.first_open()
+            resume = stop if first is None else min(first, stop)
+            if bucket.next_tick is None:  # what was queued while the sink was down is not news
+                bucket.seek(resume if stop - resume <= MAX_IDLE_TICKS else stop)
+            elif resume - bucket.next_tick > MAX_IDLE_TICKS:
+                bucket.seek(resume)
+        assert bucket.next_tick is not None
+        return max(stop - bucket.next_tick, 0)
+
+    def _answer(self, ticks: list[Tick]) -> list[Answer]:
+        channels = self._bucket.channels
+        rows = np.array([tick.row + [math.nan] * (len(channels) - len(tick.row)) for tick in ticks])
+        mended = self._repairer.repair(rows)
+        self._quality.count(mended.known, mended.outliers)
+        repairs: list[list[Repair]] = [[] for _ in ticks]
+        for i, column in zip(*map(np.ndarray.tolist, mended.changed.nonzero()), strict=True):
+            source, name = channels[column]
+            kind = "outlier" if mended.outliers[i, column] else "filled"
+            repairs[i].append(Repair(source, name, kind, mended.repaired[i, column].item()))
+            if kind == "outlier":  # the node formed its mass from the spike
+                ticks[i].claims.pop(source, None)
+        claims = [tick.claims for tick in ticks]
+        verdicts = self._judge.judge(mended.measured, mended.repaired, claims, self.classes)
+        times = [tick.number * self.settings.tick_s for tick in ticks]
+        attendance = [self._attendance(known) for known in mended.known.tolist()]
+        answers = compose(verdicts, self.classes, self.settings.rule, times, attendance, repairs)
+        if self._running:
+            self._learn(ticks, mended.measured)
+        return answers
+
+    def _attendance(self, known: list[bool]) -> tuple[Names, Names]:
+        heard = {source for source, _ in compress(self._bucket.channels, known)}
+        feeds = self._bucket.feeds
+        return tuple(filter(heard.__contains__, feeds)), tuple(
+            filterfalse(heard.__contains__, feeds)
+        )
+
+    def _learn(self, ticks: list[Tick], measured: np.ndarray) -> None:
+        begin, end = ticks[0].number, ticks[-1].number + 1
+        names: dict[int, str | None] = {}
+        for first, stop, name in self._running:
+            names |= dict.fromkeys(range(max(first, begin) - begin, min(stop, end) - begin), name)
+        self._running = [label for label in self._running if label[1] > end]
+        labelled = {i: name for i, name in sorted(names.items()) if name and name in self.classes}
+        if labelled:
+            self._judge.learn(measured[list(labelled)], list(labelled.values()))
+            # A label that runs on is no pause in labelling.
+            self.schedule.changed(len(labelled), self._now + self.settings.tick_s)
+
+    def _meet(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.classes and len(self.classes) < MAX_CLASSES:
+                self.classes.append(name)
