@@ -90,6 +90,12 @@ class BrokerConfig(Section, kw_only=True):
     def tcp_port(self) -> int:
         return (8883 if self.tls else 1883) if self.port is None else self.port
 
+    @property
+    def address(self) -> tuple[str, int]:
+        """Where a program on the sink's machine finds the broker, embedded or not."""
+        own = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.listen, self.listen)
+        return self.host or own, self.tcp_port
+
 
 class WebConfig(Section, kw_only=True):
     enabled: bool = True

@@ -1,18 +1,21 @@
 """Joins the optional parts of a sink to its config: the broker, adapters and services."""
 
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from paho.mqtt.client import Client
 
-from motewise.core.errors import InputError
+from motewise_sink import rights
 from motewise_sink.adapter import Adapter
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
 
 if TYPE_CHECKING:
     from motewise_sink.sink import Sink
+
+OWN_LOGIN = "motewise.self"  # lasts one run, for a site that gives its sink no login
 
 
 @contextmanager
@@ -22,12 +25,14 @@ def broker(site: Site, client: Client) -> Iterator[tuple[str, int]]:
     if config.host is not None:
         yield config.host, config.tcp_port
         return
-    if config.logins_file:
-        raise InputError("broker.logins_file is not supported by this sink")
     from motewise_sink.broker import EmbeddedBroker  # amqtt is slow to import
 
-    with EmbeddedBroker(host=config.listen, port=config.tcp_port) as embedded:
-        yield config.listen, embedded.port
+    logins = rights.read_logins(config.logins_file, site.root) if config.logins_file else None
+    if logins is not None and not config.username:
+        own = logins[OWN_LOGIN] = rights.Login(secrets.token_hex(), rights.Rights())
+        client.username_pw_set(OWN_LOGIN, own.password)
+    with EmbeddedBroker(config.listen, config.tcp_port, logins) as embedded:
+        yield config.address[0], embedded.port
 
 
 def adapters(gateway: Gateway) -> Iterable[Adapter]:
