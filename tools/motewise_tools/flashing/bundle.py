@@ -1,0 +1,94 @@
+"""The files that go on a board: the modules that this node imports, precompiled, and its config."""
+
+import ast
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import mpy_cross
+
+import motewise
+import motewise_node
+from motewise.core.errors import InputError
+from motewise_tools.flashing.catalogue import parse
+from motewise_tools.flashing.node_file import NodeFile
+from motewise_tools.flashing.profiles import BOARDS
+
+MAIN = "/main.py"
+CONFIG = "/node.json"
+CERTIFICATE = "/ca.der"
+HOST_ONLY = "motewise/core/arrays_numpy.py"
+PACKAGES = {
+    package.__name__: Path(str(package.__file__)).parent for package in (motewise, motewise_node)
+}
+
+
+def build(node: NodeFile, now_ms: int) -> dict[str, bytes]:
+    """Contents by path on the board."""
+    main = Path(str(BOARDS / "main.py"))
+    drivers = {
+        f"motewise_node/drivers/{sensor.spec['driver']}.py": sensor.driver.source
+        for sensor in node.sensors
+    }
+    files = {
+        f"/lib/{name.removesuffix('.py')}.mpy": _compile(source, name)
+        for name, source in sorted(_with_imports(drivers, main).items())
+    }
+    if node.certificate:
+        files[CERTIFICATE] = node.certificate
+    # MicroPython's json does not join the two escapes that stand for an emoji.
+    files[CONFIG] = json.dumps(node.for_board(now_ms), ensure_ascii=False).encode()
+    files[MAIN] = main.read_bytes()
+    return files
+
+
+def _with_imports(modules: dict[str, Path], main: Path) -> dict[str, Path]:
+    found = dict(modules)
+    waiting = [main, *modules.values()]
+    while waiting:
+        for module in _imported(parse(waiting.pop())):
+            for name, source in _sources(module):
+                if name not in found and name != HOST_ONLY:
+                    found[name] = source
+                    waiting.append(source)
+    return found
+
+
+def _imported(tree: ast.AST) -> Iterator[str]:
+    match tree:
+        case ast.If(test=ast.Name("TYPE_CHECKING")):
+            return
+        case ast.Import(names):
+            yield from (alias.name for alias in names)
+        case ast.ImportFrom(module, names):
+            yield from (f"{module}.{alias.name}" for alias in names)
+    for child in ast.iter_child_nodes(tree):
+        yield from _imported(child)
+
+
+def _sources(module: str) -> Iterator[tuple[str, Path]]:
+    """Our files that importing `module` runs: its own, and those of the packages above it."""
+    package, *parts = module.split(".")
+    if package not in PACKAGES:
+        return
+    for depth in range(len(parts) + 1):
+        inner = "/".join(["", *parts[:depth]])
+        for name in (f"{inner}/__init__.py", f"{inner}.py"):
+            source = PACKAGES[package] / name.lstrip("/")
+            if source.is_file():
+                yield package + name, source
+
+
+def _compile(source: Path, name: str) -> bytes:
+    """Plain bytecode, which every chip and every supported MicroPython loads."""
+    with tempfile.TemporaryDirectory() as folder:
+        clean, target = Path(folder, "in.py"), Path(folder, "out.mpy")
+        clean.write_text(source.read_text("utf-8-sig"), "utf-8")  # mpy-cross trips on a BOM
+        process = mpy_cross.run("-s", name, "-o", target, clean, stderr=subprocess.PIPE, text=True)
+        complaint = process.communicate()[1]
+        if process.returncode:
+            detail = " ".join(complaint.replace(str(clean), name).split())
+            raise InputError(f"MicroPython cannot compile {source}: {detail}")
+        return target.read_bytes()

@@ -1,0 +1,163 @@
+"""Reads a node's TOML file. No message holds a password. docs/boards.md is the reference."""
+
+import re
+import ssl
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from motewise.core import protocol
+from motewise.core.errors import InputError
+from motewise.core.frames import FrameWriter
+from motewise_sink.config import Section, check_name, check_topic
+from motewise_sink.site_file import _convert
+from motewise_tools.flashing.profiles import Profile, load_profile
+from motewise_tools.flashing.sensor_tables import Sensor, read_sensor
+from motewise_tools.flashing.wiring import wiring_faults
+
+VERSION = 1
+MAX_FILE_BYTES = 1 << 16
+MAX_LOGIN_BYTES = 256
+DAY_S = 86400
+
+
+class Wifi(Section):
+    ssid: str
+    password: str  # empty for an open network
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.ssid.encode()) <= 32:
+            raise InputError("set ssid to the network's name, of 1 to 32 bytes")
+        if self.password and not 8 <= len(self.password.encode()) <= 64:
+            raise InputError('password must have 8 to 64 characters, or be "" for an open network')
+
+
+class Broker(Section):
+    host: str
+    user: str
+    password: str
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    root: str = protocol.ROOT
+    ca_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,253}", self.host):
+            raise InputError("set host to the gateway's bare name or IPv4 address, and port apart")
+        if max(len(self.user.encode()), len(self.password.encode())) > MAX_LOGIN_BYTES:
+            raise InputError(f"user and password can have at most {MAX_LOGIN_BYTES} bytes each")
+        if self.password and not self.user:
+            raise InputError("a password needs a user")
+        check_topic(self.root, "root")
+
+
+class Battery(Section):
+    batch_s: Annotated[float, Meta(ge=1, le=DAY_S)] = 1800
+
+
+class Settings(Section):
+    name: str
+    board: str
+    wifi: Wifi
+    broker: Broker
+    version: int = VERSION
+    period_s: Annotated[float, Meta(ge=1, le=DAY_S)] = 30
+    battery: Battery | None = None
+    sensors: Annotated[list[dict[str, Any]], Meta(max_length=protocol.MAX_CHANNELS)] = []
+
+    def __post_init__(self) -> None:
+        check_name(self.name, "name")
+        if not self.sensors:
+            raise InputError("add a [[sensors]] table for each sensor; docs/boards.md has examples")
+        if self.battery and self.battery.batch_s < self.period_s:
+            raise InputError("battery.batch_s must be at least period_s")
+
+
+@dataclass(frozen=True)
+class NodeFile:
+    settings: Settings
+    profile: Profile
+    sensors: list[Sensor]
+    certificate: bytes | None
+
+    def for_board(self, now_ms: int) -> dict[str, Any]:
+        """What node.json holds."""
+        settings, broker, tls = self.settings, self.settings.broker, self.certificate is not None
+        return {
+            "version": VERSION,
+            "name": settings.name,
+            "period_ms": round(settings.period_s * 1000),
+            "flashed_ms": now_ms,
+            "wifi": {"ssid": settings.wifi.ssid, "password": settings.wifi.password},
+            "broker": {
+                "host": broker.host,
+                "port": broker.port or (8883 if tls else 1883),
+                "user": broker.user,
+                "password": broker.password,
+                "root": broker.root,
+                "tls": tls,
+            },
+            "battery": settings.battery and {"batch_ms": round(settings.battery.batch_s * 1000)},
+            "sensors": [sensor.spec for sensor in self.sensors],
+        }
+
+
+def is_node_file(path: Path) -> bool:
+    """Tells it from a site's file, even if it does not parse."""
+    pattern = rb"(?m)^\s*(board\s*=|\[wifi\]|\[\[sensors\]\])"
+    return path.is_file() and bool(re.search(pattern, path.read_bytes()))
+
+
+def load_node(path: Path) -> NodeFile:
+    if not path.is_file():
+        raise InputError(f"there is no node file {path}; `motewise init` writes them")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over {MAX_FILE_BYTES >> 10} KB, too large for a node file")
+    try:
+        return _node(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
+            "and in 'single' ones if it has \\ or \""
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _node(tables: dict[str, Any], folder: Path) -> NodeFile:
+    version = tables.get("version")
+    if isinstance(version, int) and version != VERSION:
+        raise InputError(f"version is {version}, but this Motewise reads {VERSION}; upgrade it")
+    settings = _convert(tables, Settings, folder, "")
+    profile = load_profile(settings.board)
+    sensors = [read_sensor(at + 1, table, folder) for at, table in enumerate(settings.sensors)]
+    faults = list(wiring_faults(sensors, profile, sleeps=settings.battery is not None))
+    faults += [
+        f"{sensor} needs a period_s of at least {sensor.driver.min_period_s:g}"
+        for sensor in sensors
+        if settings.period_s < sensor.driver.min_period_s
+    ]
+    if faults:
+        raise InputError("\n  ".join(faults[:10]))
+    FrameWriter(0, [name for sensor in sensors for name in sensor.channels])  # as the board will
+    ca_file = settings.broker.ca_file
+    return NodeFile(settings, profile, sensors, _certificate(ca_file) if ca_file else None)
+
+
+def _certificate(ca_file: Path) -> bytes:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        context.load_verify_locations(ca_file)
+    except OSError:
+        raise InputError(f"broker.ca_file: {ca_file} is missing or not a PEM certificate") from None
+    found = context.get_ca_certs(binary_form=True)
+    if len(found) != 1:
+        raise InputError(
+            f"broker.ca_file: {ca_file} holds {len(found)} CA certificates; "
+            "give the one that signed the broker's"
+        )
+    return found[0]
