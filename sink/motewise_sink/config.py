@@ -101,7 +101,13 @@ class WebConfig(Section, kw_only=True):
     enabled: bool = True
     host: str = "127.0.0.1"
     port: Port = 8480
-    token_file: Path | None = None
+    token_file: Path | None = None  # the sink writes it if it is not there
+    names: list[str] = []  # host names that it is reached by, beside the machine's own
+
+    def __post_init__(self) -> None:
+        on_loopback = re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host)
+        if self.enabled and not self.token_file and (self.names or not on_loopback):
+            raise InputError('beyond loopback the page needs a token; add token_file = "web.token"')
 
 
 class HomeAssistantConfig(Section, kw_only=True):

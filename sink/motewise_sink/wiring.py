@@ -43,4 +43,10 @@ def adapters(gateway: Gateway) -> Iterable[Adapter]:
 @contextmanager
 def services(sink: "Sink") -> Iterator[dict[str, Any]]:
     """What runs beside the gateway, by name. It starts after the gateway and ends before it."""
-    yield {}
+    if not sink.site.web.enabled:
+        yield {}
+        return
+    from motewise_sink.web import WebServer  # only a sink with a page should pay for the import
+
+    with WebServer(sink) as web:
+        yield {"web": web}

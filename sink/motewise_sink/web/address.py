@@ -1,0 +1,34 @@
+"""Where the page is, and the token that opens it."""
+
+import os
+import re
+import secrets
+
+from motewise.core.errors import InputError
+from motewise_sink.config import WebConfig
+from motewise_sink.site_file import read_secret
+
+MIN_TOKEN_LENGTH = 16
+
+
+def local_url(host: str, port: int) -> str:
+    """The page's address as seen from the sink's own machine."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def site_token(config: WebConfig) -> str | None:
+    """The site's token, if it has one. A file that is not there yet gets a random token."""
+    path = config.token_file
+    if path is None:
+        return None
+    if not path.exists():
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(secrets.token_urlsafe(24) + "\n")
+    token = read_secret(path).strip()
+    if not re.fullmatch(rf"[!-~]{{{MIN_TOKEN_LENGTH},}}", token):
+        raise InputError(
+            f"the token in {path} needs {MIN_TOKEN_LENGTH} or more ASCII characters and no spaces;"
+            " delete the file, and the sink writes a new one"
+        )
+    return token

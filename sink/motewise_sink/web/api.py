@@ -1,0 +1,125 @@
+"""The endpoints. Times are whole Unix milliseconds, as in every other message."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
+
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from motewise.core import protocol
+from motewise.core.errors import InputError
+from motewise_sink import messages
+from motewise_sink.web import metrics, requests, views
+from motewise_sink.web.guard import refusal
+
+if TYPE_CHECKING:
+    from motewise_sink.sink import Sink
+
+
+class Switches(Protocol):
+    """Sensors that the page may kill and revive. It calls these from any thread."""
+
+    def states(self) -> dict[str, bool]:
+        """Whether each is alive."""
+
+    def set(self, name: str, alive: bool) -> None: ...
+
+
+def _json(fields: dict[str, Any], status: int = 200) -> Response:
+    body = messages.encode({"v": protocol.VERSION} | fields)
+    return Response(body, status, media_type="application/json")
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail)
+    if isinstance(error, InputError):
+        return refusal(400, str(error))
+    return refusal(503, str(error) or "the sink is not answering")
+
+
+ERROR_HANDLERS: dict[Any, Any] = dict.fromkeys(
+    (HTTPException, InputError, OSError, sqlite3.OperationalError), _refuse
+)
+
+
+class Api:
+    def __init__(self, sink: "Sink", switches: Callable[[], Switches | None]) -> None:
+        self._sink = sink
+        self._switches = switches
+
+    def routes(self) -> list[Route]:
+        zone = "/api/zones/{zone}"
+        return [
+            Route("/health", self.health),
+            Route("/metrics", self.metrics),
+            Route("/api/status", self.status),
+            Route("/api/zones", self.zones),
+            Route("/api/switches", self.flip, methods=["POST"]),
+            Route(zone, self.zone),
+            Route(zone + "/command", self.command, methods=["POST"]),
+            Route(zone + "/rules", self.rules),
+            Route(zone + "/models", self.models),
+        ]
+
+    def health(self, request: Request) -> Response:
+        """It needs no token, so it names kinds of trouble and nothing about the site."""
+        try:
+            troubles = self._sink.call(
+                lambda gateway, now: (
+                    {alert.kind for alert in gateway.alerts.active}
+                    | (set() if gateway.is_connected else {"broker"})
+                )
+            )
+        except OSError:
+            troubles = {"gateway"}
+        return _json({"ok": not troubles, "troubles": sorted(troubles)}, 503 if troubles else 200)
+
+    def metrics(self, request: Request) -> Response:
+        return Response(metrics.exposition(self._sink.status()), media_type=CONTENT_TYPE_LATEST)
+
+    def status(self, request: Request) -> Response:
+        return _json(views.site(self._sink.status()))
+
+    def zones(self, request: Request) -> Response:
+        switches = self._switches()
+        states = None if switches is None else switches.states()
+        return _json(self._sink.call(views.overview) | {"switches": states})
+
+    def zone(self, request: Request) -> Response:
+        name = self._zone(request)
+        return _json(views.zone_in_full(self._sink.status(name), self._sink.site, name))
+
+    def rules(self, request: Request) -> Response:
+        return _json({"rules": self._sink.rules(self._zone(request))})
+
+    def models(self, request: Request) -> Response:
+        with self._sink.history() as history:
+            return _json({"models": views.models(history, self._zone(request))})
+
+    async def command(self, request: Request) -> Response:
+        zone = self._zone(request)
+        order = messages.decode(requests.ORDER, await request.body())
+        reply = await run_in_threadpool(self._sink.command, zone, order.command(), "web", order.id)
+        return Response(messages.encode(reply), media_type="application/json")
+
+    async def flip(self, request: Request) -> Response:
+        flip = messages.decode(requests.FLIP, await request.body())
+        switches = self._switches()
+        if switches is None or flip.name not in await run_in_threadpool(switches.states):
+            raise HTTPException(404, f"there is no switch {flip.name!r}")
+        await run_in_threadpool(switches.set, flip.name, flip.alive)
+        return _json({"ok": True})
+
+    def _zone(self, request: Request) -> str:
+        name = request.path_params["zone"]
+        try:
+            self._sink.site.zone(name)
+        except InputError as error:
+            raise HTTPException(404, str(error)) from None
+        return name
