@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from motewise_node import drivers
 from motewise_node.sensors import Sensors
 from motewise_tools.interpreters import run_native, run_ulab
 
@@ -105,6 +107,7 @@ def test_published_vectors_on_micropython(run):
 import json, sys, fake_buses, fake_sensors
 fake_buses.reset_cause, fake_buses.DEEPSLEEP_RESET = lambda: 1, 4
 sys.modules["machine"] = fake_buses
+from motewise_node import drivers
 from motewise_node.sensors import Sensors
 specs = {specs!r}
 fake_sensors.wire(specs)
@@ -301,6 +304,18 @@ def test_digital_pulse_that_woke_the_node_is_seen(bench, reason, wake, expected)
     bench.machine.reset_cause, bench.machine.wake_reason = lambda: 4, lambda: reason
     bench.connect(spec_of("digital", wake=wake))
     assert bench.sample()[0] == [expected]
+
+
+def test_users_driver_in_the_docs(bench, tmp_path, monkeypatch):
+    manual = (FAKES.parents[2] / "docs/boards.md").read_text("utf-8")
+    (tmp_path / "tmp102.py").write_text(re.search(r"```py\n(.*?)```", manual, re.S)[1])
+    monkeypatch.setattr(drivers, "__path__", [*drivers.__path__, str(tmp_path)])
+    bench.connect({"driver": "tmp102", "sda": 21, "scl": 22})
+    part = bench.buses.i2c_parts[21, 0x49] = bench.fakes.I2CPart()
+    part.write, part.read = lambda data: True, lambda count: hexed("E700")
+    assert bench.sample() == ([-25.0], {})
+    part.read = lambda count: 1 / 0
+    assert bench.causes() == {"ZeroDivisionError: division by zero"}
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)

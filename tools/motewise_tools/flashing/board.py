@@ -104,7 +104,8 @@ def _interrupt(port: str, patience_s: float) -> SerialTransport:
                 return transport
             wait_s = KNOCK_S
         except (*_LINE_FAULTS, ValueError):
-            transport = _close(transport)
+            _close(transport)
+            transport = None
             time.sleep(KNOCK_S)
     if transport is None:
         raise InputError(

@@ -136,7 +136,7 @@ def log_in(now_ms: int) -> tuple:
         stream.setblocking(False)
         _converse(stream, now_ms)
     except (OSError, ValueError) as error:
-        code = error.args[0] if error.args else None
+        code = error.args[0] if error.args else 0
         return step, errno.errorcode.get(code) or str(error)
     finally:
         stream.close()
@@ -151,10 +151,11 @@ def _converse(stream: "Any", now_ms: int) -> None:
     config = _config()
     broker, name = config["broker"], config["name"]
     if broker["tls"]:
+        from motewise_node.start import DATA_FOLDER
         from motewise_node.store import Store
         from motewise_node.tls import Tls
 
-        stream = Tls(Store(), now_ms).wrap(stream, broker["host"], now_ms)
+        stream = Tls(Store(DATA_FOLDER), now_ms).wrap(stream, broker["host"], now_ms)
     login = (name + "-doctor", broker["user"], broker["password"])
     will = (up_topic(broker["root"], name, "status"), b"offline")
     client = Client(stream, login, will, down_topic(broker["root"], name, "+"), 0)
