@@ -10,7 +10,7 @@ from motewise.core.errors import InputError
 from motewise.core.model_file import MAX_CLASSES
 from motewise_tools.tables import read_table
 from motewise_tools.tables.options import TableOptions
-from motewise_tools.tables.spelling import column_key, listed
+from motewise_tools.tables.spelling import GAP_WORDS, column_key, listed, value_key
 
 FEW_EXAMPLES = 3
 
@@ -65,5 +65,8 @@ def _check_classes(classes: np.ndarray, counts: np.ndarray, where: str, notes: l
             f"{where} has {len(classes)} different values in {counts.sum()} rows. "
             "--label must name a column of classes, not of amounts"
         )
+    for name in classes:
+        if value_key(name) in GAP_WORDS:
+            notes.append(f"{name} is taken for a class; if it means no label, give --gap {name!r}")
     if (rare := counts < FEW_EXAMPLES).any():
         notes.append(f"under {FEW_EXAMPLES} rows, so perhaps misspelt: {listed(classes[rare])}")

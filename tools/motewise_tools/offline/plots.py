@@ -14,6 +14,7 @@ from motewise.learn import scores
 from motewise_tools.offline.evaluation import Evaluation
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#6b7280"  # safe for colour blindness
+FEWEST_IN_BIN = 10
 MOST_SENSORS = 12
 MOST_NAMED_CLASSES = 32
 MOST_COUNTED_CLASSES = 12
@@ -95,9 +96,10 @@ def calibration(axes: Axes, evaluation: Evaluation, classes: list[str]) -> None:
             np.histogram(confidence.clip(0, 1), scores.CONFIDENCE_BINS, (0, 1), weights=weights)[0]
             for weights in (None, confidence, right.astype(float))
         )
-        x, y = (total[rows > 0] / rows[rows > 0] for total in (claimed, earned))
+        shown = rows >= min(FEWEST_IN_BIN, rows.max())
+        x, y = (total[shown] / rows[shown] for total in (claimed, earned))
         axes.plot(x, y, color=colour, label=name, linewidth=1)
-        axes.scatter(x, y, s=6 + 200 * rows[rows > 0] / rows.sum(), color=colour, clip_on=False)
+        axes.scatter(x, y, s=6 + 200 * rows[shown] / rows.sum(), color=colour, clip_on=False)
     _finish(axes, "Probability given to the best class", "How often it is right", percent_x=True)
 
 

@@ -11,7 +11,7 @@ from motewise_tools.offline.examples import Examples
 FIGURES = (
     (
         "Error against imprecision",
-        "Wider sets miss less often. Each line is what any width would give; --risk moves the dot.",
+        "Wider sets miss less often. Each line is what any width would give. Risk moves the dot.",
         plots.error_against_imprecision,
     ),
     (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from motewise.core.errors import InputError
@@ -18,6 +19,12 @@ class Cells:
     def take(self, name: str | None) -> pd.Series | None:
         """Remove a column that has been given a job, so that it is no reading."""
         return None if name is None else self.frame.pop(name)
+
+    def blank_rows(self) -> np.ndarray:
+        blank = np.ones(len(self.frame), dtype=bool)
+        for _, column in self.frame.items():
+            blank[blank] = pd.isna(column.array[blank])
+        return blank
 
     def first_of(self, names: tuple[str, ...]) -> str | None:
         return next(filter(None, (find_name(name, self.frame.columns) for name in names)), None)

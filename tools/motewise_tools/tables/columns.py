@@ -1,5 +1,6 @@
 """What one column holds: amounts, nominal values or classes."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -7,13 +8,29 @@ import pandas as pd
 
 from motewise.core.errors import InputError
 from motewise_tools.tables.cells import Cells, cell_error
-from motewise_tools.tables.numbers import decimal_mark, plain, to_number, without_unit
+from motewise_tools.tables.numbers import (
+    decimal_mark,
+    plain,
+    to_any_number,
+    to_number,
+    without_unit,
+)
 from motewise_tools.tables.options import TableOptions
-from motewise_tools.tables.spelling import DATE, GAP_WORDS, GAPS, matches, tidy, value_key
+from motewise_tools.tables.spelling import (
+    DATE,
+    GAP_WORDS,
+    GAPS,
+    column_key,
+    matches,
+    tidy,
+    value_key,
+)
 
 MAX_NOMINAL_VALUES = 64
 # What loggers write for "no reading". None is taken for a gap unasked, since each could be real.
 USUAL_MARKERS = (-99999, -32768, -9999, -999.9, -999, -200, -127, -99.9, -99, 9999, 99999)
+REMARKS = re.compile(r"(note|remark|comment|description|annotation)s?")
+SMALLEST_MARKER = min(map(abs, USUAL_MARKERS))
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
@@ -29,7 +46,9 @@ def gap_keys(options: TableOptions) -> set[str]:
 def to_names(column: pd.Series, options: TableOptions) -> np.ndarray:
     """Classes, groups or nodes, each in its commonest spelling, with None for a gap."""
     codes, texts = distinct(column)
-    keys, gaps = [value_key(text) for text in texts], gap_keys(options)
+    keys = [value_key(text) for text in texts]
+    # --gap 0 or --gap -1 is about readings, and must not erase the class 0 or -1.
+    gaps = {key for key in gap_keys(options) if not abs(to_number(key, ".")) < SMALLEST_MARKER}
     real = set(keys) - gaps
     words = {key for key in real if np.isnan(to_number(key, "."))}
     if words <= GAP_WORDS and len(real - words) > 1:  # 0, 1, 2 and None
@@ -64,6 +83,8 @@ def to_reading(column: pd.Series, cells: Cells, options: TableOptions) -> pd.Ser
         return pd.Series(numbers, index=column.index, name=name, copy=False)
     category = _to_category(column, options)
     names = category.cat.categories
+    if REMARKS.fullmatch(column_key(name)):
+        return None
     mostly_unique = len(names) > max(16, category.count() / 2)
     if len(names) > MAX_NOMINAL_VALUES or mostly_unique or all(map(DATE.fullmatch, names)):
         return None
@@ -83,7 +104,7 @@ def to_amounts(column: pd.Series, decimal: str | None, options: TableOptions) ->
 
 
 def _numbers_among(texts: list[str]) -> list[float]:
-    return [to_number(plain(text), decimal_mark([text]) or ".") for text in texts]
+    return [to_any_number(plain(text)) for text in texts]
 
 
 def _parse_amounts(
@@ -91,13 +112,13 @@ def _parse_amounts(
 ) -> np.ndarray | None:
     codes, texts = distinct(column)
     numbers = np.full(len(texts), np.nan)
-    if decimal != ",":  # pandas reads the usual spellings, which leaves few for Python
+    if decimal != "," and "," not in "".join(texts):  # the quick way
         numbers[:] = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce")
     gaps = gap_keys(options)
     odd = [code for code in np.flatnonzero(np.isnan(numbers)) if value_key(texts[code]) not in gaps]
     spelled = without_unit([plain(texts[code]) for code in odd])
     mark = options.decimal or decimal_mark(spelled) or decimal
-    numbers[odd] = [to_number(text, mark or ".") for text in spelled]
+    numbers[odd] = [to_any_number(text, mark) for text in spelled]
     grouped = [code for code in odd if "," in texts[code] and not np.isnan(numbers[code])]
     if grouped and mark is None:
         problem = "may have a decimal comma or a thousands comma. Give --decimal , or --decimal ."

@@ -24,13 +24,13 @@ def date_seconds(
     column: pd.Series, options: TableOptions, notes: list[str], exact: bool
 ) -> np.ndarray:
     """Unix seconds, NaN for a gap. Unless `exact`, a doubtful date takes the likelier order."""
-    first = tidy(str(column.dropna().iloc[0]))
+    first = tidy(str(next(filter(pd.notna, column.array), "")))
     stamps = pd.Series(pd.NaT, index=column.index, dtype="datetime64[us, UTC]")
     if re.match(r"\d{4}", first):
         stamps = _parse(column, "ISO8601")
-    odd = stamps.isna() & column.notna()
-    if odd.any():
-        stamps = stamps.fillna(_parse_spelled(column[odd], options, notes, exact))
+    odd = column[stamps.isna()].dropna()
+    if len(odd):
+        stamps = stamps.fillna(_parse_spelled(odd, options, notes, exact))
     if options.timezone != "UTC" and not _ZONE.search(re.sub(r"\.\d+(?=\D|$)", "", first)):
         stamps = _in_zone(stamps, options.timezone)
     return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
@@ -104,20 +104,22 @@ def _iso_days(days: list[str], order: str) -> list[str]:
 
 def _date_order(column: pd.Series, days: list[str], notes: list[str], exact: bool) -> str:
     found = [match for day in days if (match := _YEAR_LAST.search(day)) and not day[:4].isdigit()]
-    if any(int(match[1]) > 12 or match[2] == "." for match in found):
-        return "dmy"
-    if any(int(match[3]) > 12 for match in found) or all(int(m[1]) == int(m[3]) for m in found):
-        return "mdy"
-    if exact:
-        problem = "may have the day or the month first. Give --date-order dmy or --date-order mdy"
+    if not found:
+        return "ymd"
+    orders = ["dmy"] if found[0][2] == "." else ["dmy", "mdy"]
+    orders += ["ymd"] if len(found[0][4]) == 2 else []
+    read = {order: _parse(pd.Series(_iso_days(days, order)), "ISO8601") for order in orders}
+    most = max(dates.count() for dates in read.values())
+    possible = [order for order in orders if read[order].count() == most]
+    best = min(possible, key=lambda order: read[order].diff().abs().sum())
+    # Few people write the year first in two digits, so that is a rival only where it fits best.
+    rivals = [order for order in possible if order != "ymd" and not read[order].equals(read[best])]
+    if rivals and exact:
+        problem = f"could be in either order. Give --date-order {best} or --date-order {rivals[0]}"
         raise cell_error(column, column.astype(str).str.contains(found[0][0], regex=False), problem)
-
-    def travel(order: str) -> pd.Timedelta:
-        return _parse(pd.Series(_iso_days(days, order)), "ISO8601").diff().abs().sum()
-
-    order = min(("dmy", "mdy"), key=travel)
-    notes.append(f"dates such as {found[0][0]} are read as {order}; --date-order changes that")
-    return order
+    if rivals:
+        notes.append(f"dates such as {found[0][0]} are read as {best}; --date-order changes that")
+    return best
 
 
 def _refuse_unread(
@@ -140,6 +142,9 @@ def _in_zone(stamps: pd.Series, name: str) -> pd.Series:
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"--timezone {name}: no such zone. Try one like Europe/Rome") from None
     local = stamps.dt.tz_localize(None)
-    # The hour that autumn repeats is summer time until the clock has stepped back.
-    first_pass = ((local >= local.cummax()) & ~local.duplicated()).to_numpy()
-    return local.dt.tz_localize(zone, ambiguous=first_pass, nonexistent="shift_forward")
+    # The hour that autumn repeats is summer time until the clock steps back or stands still.
+    twice = local.dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
+    steps = local.diff().dt.total_seconds()
+    back = (steps < 0) | ((steps == 0) & (steps[~twice] != 0).all())
+    winter = (back & twice.shift(fill_value=False)).groupby((~twice).cumsum()).cummax()
+    return local.dt.tz_localize(zone, ambiguous=~winter.to_numpy(), nonexistent="shift_forward")

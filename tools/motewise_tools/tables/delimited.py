@@ -3,22 +3,24 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from motewise.core.errors import InputError
 from motewise_tools.tables.cells import Cells
-from motewise_tools.tables.layout import Layout, find_layout, records
+from motewise_tools.tables.layout import INFLUX_ANNOTATION, Layout, find_layout, records
 from motewise_tools.tables.options import TableOptions
-from motewise_tools.tables.spelling import find_name, fold, is_word
+from motewise_tools.tables.spelling import find_name, fold, is_value, is_word
 
 # pandas takes these for gaps by itself, which keeps a column with gaps on its fast path.
 COMMON_GAPS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "#N/A"]
 SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?")
 # InfluxDB starts again, with other columns perhaps, at each block of annotations.
-INFLUX_BLOCK = re.compile(r"(?:^#(?:group|datatype|default)\b.*\n)+", re.MULTILINE)
+INFLUX_BLOCK = re.compile(rf"(?:^{INFLUX_ANNOTATION}.*\n\s*)+", re.MULTILINE)
 
 
 def read_delimited(text: str, options: TableOptions, known: Sequence[str]) -> Cells:
@@ -42,7 +44,7 @@ def _read_block(text: str, options: TableOptions, known: Sequence[str]) -> Cells
     named = (options.label, options.group, options.node_column)
     as_text = {find_name(name, layout.names) for name in named if name}
     words = layout.word_columns | {i for i, name in enumerate(layout.names) if name in as_text}
-    notes = [f"line {layout.skipped_lines} is taken for units"] if layout.has_units else []
+    notes = list(layout.notes)
     frame = _parse_tidy(body, layout, words)
     if frame is None:
         body, lines = _tidy_up(body, layout, notes)
@@ -52,22 +54,24 @@ def _read_block(text: str, options: TableOptions, known: Sequence[str]) -> Cells
 
 
 def _parse(body: str, layout: Layout, words: set[int]) -> pd.DataFrame:
-    columns = range(len(layout.names))
-    return pd.read_csv(
-        io.BytesIO(body.encode()),
-        sep=layout.separator,
-        decimal=layout.decimal or ".",
-        header=None,
-        dtype=dict.fromkeys(words, object),
-        keep_default_na=False,
-        na_values={i: [""] if i in words else COMMON_GAPS for i in columns},
-        skipinitialspace=True,
-        low_memory=False,
-    )
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=layout.separator,
+            decimal=layout.decimal or ".",
+            header=None,
+            dtype=dict.fromkeys(words, object),
+            keep_default_na=False,
+            na_values={i: [""] if i in words else COMMON_GAPS for i in range(len(layout.names))},
+            skipinitialspace=True,
+        )
+    # pandas reads in chunks, and may make numbers of a column in one and text of it in the next.
+    mixed = {i for i, kind in enumerate(frame.dtypes) if kind == np.dtype(object)} - words
+    return _parse(body, layout, words | mixed) if mixed else frame
 
 
 def _parse_tidy(body: str, layout: Layout, words: set[int]) -> pd.DataFrame | None:
-    """The table, if each line is one full row."""
+    """The table, if each line is one full row or is blank."""
     width = len(layout.names)
     repeats_header = layout.header and layout.separator.join(layout.header) + "\n" in body
     if repeats_header or layout.separator == " " or body.startswith("#") or "\n#" in body:
@@ -76,21 +80,26 @@ def _parse_tidy(body: str, layout: Layout, words: set[int]) -> pd.DataFrame | No
         frame = _parse(body, layout, words)
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
-    if frame.shape != (body.count("\n") + 1, width):
+    lines = pd.RangeIndex(body.count("\n") + 1)
+    if len(frame) < len(lines):
+        lines = lines[[bool(line.strip(" ")) for line in body.split("\n")]]
+    if frame.shape != (len(lines), width):
         return None
     # pandas pads short rows without a word.
     if frame[width - 1].hasnans and body.count(layout.separator) != len(frame) * (width - 1):
         return None
-    frame.index += layout.skipped_lines + 1
-    return frame
+    return frame.set_axis(lines + layout.skipped_lines + 1)
 
 
 def _tidy_up(body: str, layout: Layout, notes: list[str]) -> tuple[str, list[int]]:
     """The rows of data, each at full width, and their line numbers."""
     width, lines, remarks = len(layout.names), [], []
-    tidied = io.StringIO()
+    tidied, previous = io.StringIO(), layout.skipped_lines
     writer = csv.writer(tidied, delimiter=layout.separator, quoting=csv.QUOTE_ALL)
     for line, cells in records(body, layout.separator, layout.skipped_lines):
+        if line - previous > 1 and any(_swallowed_rows(cell, layout) for cell in cells):
+            raise InputError(f"line {previous + 1} opens a quote and does not close it")
+        previous = line
         if cells == layout.header or _is_remark(cells, width):
             remarks.append(line)
         elif len(cells) == width or "".join(cells).strip():
@@ -103,10 +112,16 @@ def _tidy_up(body: str, layout: Layout, notes: list[str]) -> tuple[str, list[int
     return tidied.getvalue(), lines
 
 
+def _swallowed_rows(cell: str, layout: Layout) -> bool:
+    separators = len(layout.names) - 1
+    return any(line.count(layout.separator) == separators for line in cell.split("\n")[1:])
+
+
 def _is_remark(cells: list[str], width: int) -> bool:
     if len(cells) == 1 and width > 2:
         return is_word(cells[0]) and not re.search(r"\d[,;\t|]\d", cells[0])
-    return cells[0].startswith(("# ", "```")) or (cells[0][:1] == "#" and len(cells) != width)
+    is_row = len(cells) == width and (cells[0][:2] != "# " or any(map(is_value, cells)))
+    return cells[0].startswith("```") or (cells[0].startswith("#") and not is_row)
 
 
 def _fitted(cells: list[str], layout: Layout, line: int) -> list[str]:

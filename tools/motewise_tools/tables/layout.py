@@ -18,6 +18,7 @@ SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1 << 20
 SAMPLE_COLUMNS = 64
 SEPARATORS = "\t;|,"  # a comma may be a decimal mark, so it loses ties
+INFLUX_ANNOTATION = r'"?#(?:group|datatype|default)\b'
 
 Record = tuple[int, list[str]]  # the number of its last line, and its cells
 
@@ -29,8 +30,8 @@ class Layout:
     names: list[str]  # "" where the header leaves a column unnamed
     header: list[str]  # as written; empty if there is none
     skipped_lines: int
-    has_units: bool
     word_columns: set[int]
+    notes: list[str]
 
 
 def records(text: str, separator: str, skipped_lines: int = 0) -> Iterator[Record]:
@@ -63,16 +64,18 @@ def find_layout(text: str, options: TableOptions, known: Sequence[str]) -> Layou
     if at is None:
         width = _usual_width(rows)
         header, names = [], [f"column{n + 1}" for n in range(width)]
-        data = rows[next(i for i, (_, cells) in enumerate(rows) if len(cells) >= width) :]
-        skipped, has_units = data[0][0] - 1, False
+        start = next(i for i, (_, cells) in enumerate(rows) if len(cells) >= width)
+        skipped = rows[start][0] - 1
     else:
         header = rows[at][1]
-        has_units = at + 2 < len(rows) and _is_units(rows[at + 1][1], values, options)
         names = _names(header, rows[at - 1][1] if at else [])
-        skipped, data = rows[at + has_units][0], rows[at + has_units + 1 :]
+        start = at + 1 + (at + 2 < len(rows) and _is_units(rows[at + 1][1], values, options))
+        skipped = rows[start - 1][0]
+    data = rows[start:]
+    notes = [f"the data starts below line {skipped}"] if start > bool(header) else []
     decimal = options.decimal or decimal_mark(c for _, row in data for c in row[:SAMPLE_COLUMNS])
     words = {i for _, row in data[:5] for i, c in enumerate(row) if i not in values and is_word(c)}
-    return Layout(separator, decimal, names, header, skipped, has_units, words)
+    return Layout(separator, decimal, names, header, skipped, words, notes)
 
 
 def _given_separator(head: str, options: TableOptions) -> str | None:
@@ -121,8 +124,10 @@ def _header_position(
             raise InputError(f"--header-line {line}: that line is empty or past the end")
         return lines.index(line) if line else None
     keys, width = {column_key(name) for name in known}, _usual_width(rows)
-    scores = {}
+    scores, data_rows = {}, 0
     for position, (_, cells) in enumerate(rows[: SAMPLE_ROWS // 2]):
+        if re.fullmatch(INFLUX_ANNOTATION, cells[0]):
+            continue
         words = {i: cell for i, cell in enumerate(cells) if is_word(cell)}
         named = {column_key(cell) for cell in cells} & keys
         if position == 0 and (cells[:3] == ["0", "1", "2"] and _counts(cells, len(words))):
@@ -131,8 +136,10 @@ def _header_position(
             scores[position] = len(set(cells))
         elif 2 * len(words.keys() & values) > len(values) or not values:
             scores[position] = len(set(words.values()))
-        elif len(cells) >= width and sum(map(is_value, cells)) > max(2, width / 2):
-            break  # the data has begun
+        elif len(cells) >= width:
+            data_rows += 2 * sum(map(is_value, cells)) > len(values)
+        if data_rows > 2:  # one or two could be export details, such as "Rows,120"
+            break
     return max(scores, key=lambda position: scores[position], default=None)
 
 
@@ -145,7 +152,8 @@ def _is_units(cells: list[str], values: set[int], options: TableOptions) -> bool
     gaps = GAP_WORDS | {fold(gap) for gap in options.gaps}
     under_numbers = [cell for position, cell in enumerate(cells) if position in values]
     has_unit = any(is_word(cell) and fold(cell) not in gaps for cell in under_numbers)
-    return has_unit and not any(map(is_value, under_numbers))
+    only_dashes = {tidy(cell) for cell in cells} - {""} == {"-"} and "-" not in options.gaps
+    return only_dashes or (has_unit and not any(map(is_value, under_numbers)))
 
 
 def _names(header: list[str], above: list[str]) -> list[str]:

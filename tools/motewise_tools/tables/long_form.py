@@ -10,7 +10,7 @@ from motewise.core.errors import InputError
 from motewise_tools.tables.cells import Cells, cell_error
 from motewise_tools.tables.columns import to_names
 from motewise_tools.tables.options import TableOptions
-from motewise_tools.tables.spelling import listed
+from motewise_tools.tables.spelling import column_key, is_value, listed
 
 MAX_WIDE_CELLS = 200_000_000
 MAX_STREAMS = 4096
@@ -44,7 +44,7 @@ def take_long_form(cells: Cells, options: TableOptions, timed: bool) -> LongForm
     if is_influx:
         cells.frame = cells.frame.drop(columns=list(INFLUX_BOOKKEEPING), errors="ignore")
     if node is None and timed:
-        node = cells.first_of(NODE_NAMES)
+        node = _node_column(cells)
     if (entity := cells.first_of(("entity_id",))) and (state := cells.first_of(("state",))):
         return _by_reading(cells, [], entity, state, options, holds=True)
     channel, value = cells.first_of(CHANNEL_NAMES), cells.first_of(VALUE_NAMES)
@@ -57,6 +57,14 @@ def take_long_form(cells: Cells, options: TableOptions, timed: bool) -> LongForm
     if node and value and cells.frame.shape[1] == 2:
         return _by_reading(cells, [], node, value, options)
     return _by_node(cells, node, options) if node else None
+
+
+def _node_column(cells: Cells) -> str | None:
+    """A column named like a node. Numbers under `sensor` are more likely its readings."""
+    name = cells.first_of(NODE_NAMES)
+    if name is None or column_key(name) not in ("sensor", "device"):
+        return name
+    return None if any(map(is_value, cells.frame[name].dropna().head(20).astype(str))) else name
 
 
 def _streams(

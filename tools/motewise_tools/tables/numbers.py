@@ -32,6 +32,12 @@ def to_number(text: str, decimal: str) -> float:
     )
 
 
+def to_any_number(text: str, decimal: str | None = None) -> float:
+    """As `to_number`, but text that can only have the other mark is read with that."""
+    number = to_number(text, decimal or ".")
+    return to_number(text, "." if decimal == "," else ",") if math.isnan(number) else number
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most cells call for. 1,5 and 1.234,5 do; 1,234 could be either."""
     votes: Counter[str] = Counter()

@@ -83,7 +83,7 @@ def _interpret(
 ) -> Table:
     if cells.frame.empty:
         raise InputError("the file has a header but no rows")
-    columns, blank = list(cells.frame), cells.frame.isna().all(axis="columns").to_numpy()
+    columns, blank = list(cells.frame), cells.blank_rows()
     label_name = (
         cells.first_of((options.label, f"column{options.label}")) if options.label else None
     )
@@ -168,7 +168,8 @@ def _readings(
         raise InputError("two nodes' readings would share a name: rename a node or a column")
     names = {name: name for name in by_name if not matches(name, options.ignore)}
     if wanted:
-        names = {found: name for name in wanted if (found := find_name(name, names))}
+        alike = {found: name for name in wanted if (found := find_name(name, names))}
+        names = alike | {name: name for name in wanted if name in names}
     readings = {}
     for name, new_name in names.items():
         if not wanted and column_key(name) in ROW_NAMES and _numbers_rows(by_name[name]):
@@ -193,7 +194,7 @@ def _wide(
     wanted: Sequence[str] | None,
 ) -> Table:
     typed = _readings([column for _, column in cells.frame.items()], cells, options, wanted)
-    frame = pd.DataFrame({r.name: r for r in typed.values()}, index=cells.frame.index)
+    frame = pd.DataFrame({r.name: r for r in typed.values()}, index=cells.frame.index, copy=False)
     seconds = times and (end_to_end(times.seconds) if times.elapsed else times.seconds)
     step = 1
     if seconds is not None and seconds[0] > seconds[-1] and (np.diff(seconds) <= 0).all():

@@ -5,27 +5,12 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 # No class is called any of these.
 GAPS = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a",
-        "nan",
-        "-nan",
-        "null",
-        "\\n",
-        "<na>",
-        "nat",
-        "?",
-        "--",
-        "---",
-        "–",
-        "—",
-    }
-    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+    {"", "na", "n/a", "n.a", "nan", "-nan", "null", "\\n", "<na>", "nat", "?", "--", "---"}
+    | {"–", "—", "#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 # Gaps among numbers, though each could be the name of a state.
 GAP_WORDS = frozenset(
@@ -43,7 +28,7 @@ DATE = re.compile(
 )
 CLOCK = re.compile(r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[ap]m)?", re.IGNORECASE)
 _AMOUNT = re.compile(r"[-+−(]?[.,]?\d(?:[\d.,'’]| \d{3})*(?:e[-+−]?\d+)?[-)]?", re.IGNORECASE)
-_PLAIN_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:[.,]0+|\.\d+)?(?:e[-+]?\d\d?)?")
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:,00?|\.\d+(?:e[-+]?\d\d?)?|e[-+]\d\d?)?")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 
 
@@ -65,9 +50,10 @@ def value_key(text: str) -> str:
     return key
 
 
+@lru_cache(maxsize=16384)
 def column_key(name: str) -> str:
-    """Equal for all spellings of one column: S1_Temp, s1 temp and S1Temp."""
-    return re.sub(r"[\s_]|(?<=\w)-(?=[^\W\d])", "", fold(name))
+    """Equal for all spellings of one column: S1_Temp, s1 temp and S1Temp. But x1_2 is not x12."""
+    return re.sub(r"(?<!\d) | (?!\d)|(?<=\w)-(?=[^\W\d])", "", re.sub("_(?=.)", " ", fold(name)))
 
 
 def find_name(name: str, names: Iterable[str]) -> str | None:

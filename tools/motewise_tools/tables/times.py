@@ -41,10 +41,11 @@ def take_times(cells: Cells, options: TableOptions, exact: bool) -> Times | None
         return _take_given(cells, given, options, exact)
     dotted = [name for name in clocks if column_key(name) in ("date", "datum")]  # 01.02.24
     dates, clocks = dates or dotted, [name for name in clocks if name not in dotted]
-    if dates:
-        return _take_dates(cells, dates[0], clocks[0] if clocks else None, options, exact)
-    for name in names:
-        if times := _counted(cells.frame[name], cells.decimal, options, given=False):
+    for name in dates[:1] if given else [name for name in names if name not in clocks]:
+        if name in dates:
+            return _take_dates(cells, name, clocks[0] if clocks else None, options, exact)
+        times = _counted(cells.frame[name], cells.decimal, options, given=False)
+        if times and not (times.elapsed and (dates or clocks)):
             cells.take(name)
             return _with_clock(times, cells, clocks, options)
     if not clocks:
@@ -58,7 +59,7 @@ def end_to_end(seconds: np.ndarray) -> np.ndarray:
     """Where elapsed time starts again, carry on one usual step after the row before."""
     steps = np.diff(seconds, prepend=seconds[0])
     usual = np.median(steps[steps > 0]) if (steps > 0).any() else 1.0
-    restarts = steps < -seconds / 2  # a small step back is a late row
+    restarts = steps < -abs(seconds) / 2  # a small step back is a late row
     return seconds + np.cumsum(np.where(restarts, usual - steps, 0))
 
 
@@ -108,10 +109,8 @@ def _counted(
     if key not in _TICK_NAMES and (seconds := _calendar(numbers, unit, options)) is not None:
         return Times(seconds)
     steps = np.diff(numbers[~np.isnan(numbers)])
-    if key in _TICK_NAMES:
-        runs_on = np.isin(steps, (0, 1)).sum() > 0.9 * len(steps) and (steps == 1).any()
-    else:
-        runs_on = bool(named) and (steps >= 0).sum() >= 0.9 * len(steps)
+    forward = steps == 1 if key in _TICK_NAMES else steps > 0
+    runs_on = key != "date" and forward.sum() > 0.8 * np.count_nonzero(steps)
     return Times(numbers * _UNITS.get(unit or "", 1), elapsed=True) if given or runs_on else None
 
 
