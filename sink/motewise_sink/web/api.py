@@ -1,9 +1,11 @@
 """The endpoints. Times are whole Unix milliseconds, as in every other message."""
 
+import asyncio
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
+from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -14,11 +16,16 @@ from starlette.routing import Route
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise_sink import messages
+from motewise_sink.moments import Moments
+from motewise_sink.report_card import report
 from motewise_sink.web import metrics, requests, views
 from motewise_sink.web.guard import refusal
+from motewise_sink.web.timeline import timeline
 
 if TYPE_CHECKING:
     from motewise_sink.sink import Sink
+
+READERS = 2  # of the store at once, so that many open pages cannot crowd the gateway out
 
 
 class Switches(Protocol):
@@ -48,10 +55,21 @@ ERROR_HANDLERS: dict[Any, Any] = dict.fromkeys(
 )
 
 
+_PastView = Callable[[Moments, Request, float], views.View]
+_PAST: dict[str, _PastView] = {
+    "timeline": lambda past, request, now: timeline(past, requests.window(request), now),
+    "labels": lambda past, request, now: views.label_log(past),
+    "suggestions": lambda past, request, now: views.suggested(past),
+    "models": lambda past, request, now: views.models(past),
+    "report": lambda past, request, now: asdict(report(past, now)),
+}
+
+
 class Api:
     def __init__(self, sink: "Sink", switches: Callable[[], Switches | None]) -> None:
         self._sink = sink
         self._switches = switches
+        self._readers = asyncio.Semaphore(READERS)
 
     def routes(self) -> list[Route]:
         zone = "/api/zones/{zone}"
@@ -64,7 +82,7 @@ class Api:
             Route(zone, self.zone),
             Route(zone + "/command", self.command, methods=["POST"]),
             Route(zone + "/rules", self.rules),
-            Route(zone + "/models", self.models),
+            *(Route(f"{zone}/{name}", self._from_store(view)) for name, view in _PAST.items()),
         ]
 
     def health(self, request: Request) -> Response:
@@ -98,10 +116,6 @@ class Api:
     def rules(self, request: Request) -> Response:
         return _json({"rules": self._sink.rules(self._zone(request))})
 
-    def models(self, request: Request) -> Response:
-        with self._sink.history() as history:
-            return _json({"models": views.models(history, self._zone(request))})
-
     async def command(self, request: Request) -> Response:
         zone = self._zone(request)
         order = messages.decode(requests.ORDER, await request.body())
@@ -115,6 +129,18 @@ class Api:
             raise HTTPException(404, f"there is no switch {flip.name!r}")
         await run_in_threadpool(switches.set, flip.name, flip.alive)
         return _json({"ok": True})
+
+    def _from_store(self, view: _PastView) -> Callable[[Request], Awaitable[Response]]:
+        def read(zone: str, request: Request) -> Response:
+            with self._sink.history() as history:
+                moments = Moments(history, zone, self._sink.site.zones[zone])
+                return _json(view(moments, request, self._sink.clock.now()))
+
+        async def endpoint(request: Request) -> Response:
+            async with self._readers:
+                return await run_in_threadpool(read, self._zone(request), request)
+
+        return endpoint
 
     def _zone(self, request: Request) -> str:
         name = request.path_params["zone"]

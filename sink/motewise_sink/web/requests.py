@@ -1,6 +1,6 @@
 """What a client may send. A misspelt key is refused, lest it change what a command means."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
@@ -11,8 +11,7 @@ from motewise_sink.commands import Command, LabelNow, LabelSpans, Rollback, Undo
 from motewise_sink.messages import Count, Millis, Name
 
 MAX_COLUMNS = 600
-
-_T = TypeVar("_T")
+MAX_WINDOW_DAYS = 92
 
 
 class _Order(Struct, tag_field="do", kw_only=True, forbid_unknown_fields=True):
@@ -61,16 +60,16 @@ class Window(Struct, forbid_unknown_fields=True):
     columns: Annotated[int, Meta(ge=1, le=MAX_COLUMNS)] = 240
 
     def __post_init__(self) -> None:
-        if self.end <= self.start:
-            raise ValueError("end must come after start")
+        if not 0 < self.end - self.start <= MAX_WINDOW_DAYS * 86_400_000:
+            raise ValueError(f"end must come after start, by at most {MAX_WINDOW_DAYS} days")
 
 
 ORDER = msgspec.json.Decoder(_Now | _Label | _Undo | _Rollback)
 FLIP = msgspec.json.Decoder(Flip)
 
 
-def query(request: Request, kind: type[_T]) -> _T:
+def window(request: Request) -> Window:
     try:
-        return msgspec.convert(dict(request.query_params), kind, strict=False)
+        return msgspec.convert(dict(request.query_params), Window, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None

@@ -7,10 +7,13 @@ from msgspec.structs import asdict
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
 from motewise_sink.messages import millis
+from motewise_sink.moments import Moments
 from motewise_sink.status import SiteStatus, ZoneStatus
-from motewise_sink.store import History
+from motewise_sink.suggestions import suggestions
 
 View = dict[str, Any]
+
+LOGGED_LABELS = 8
 
 _TIMES = ("now", "started", "last_seen", "label_until", "made", "start", "end")
 
@@ -24,9 +27,15 @@ def site(status: SiteStatus) -> View:
 
 
 def overview(gateway: Gateway, now: float) -> View:
-    """Each zone's answer alone, which stays quick to gather on a site of thousands of sources."""
+    """Each zone in brief, which stays quick to gather on a site of thousands of sources."""
     zones = [
-        {"name": name, "answer": runner.answer, "alerts": len(runner.alerts.active)}
+        {
+            "name": name,
+            "classes": list(runner.config.classes) or gateway.store.labelled_classes(name),
+            "sources": list(runner.sources),
+            "answer": runner.answer,
+            "alerts": len(runner.alerts.active),
+        }
         for name, runner in gateway.zones.items()
     ]
     return {
@@ -48,8 +57,17 @@ def zone_in_full(status: SiteStatus, config: Site, name: str) -> View:
     }
 
 
-def models(history: History, zone: str) -> list[View]:
-    return [in_millis(asdict(entry)) for entry in history.models(zone)]
+def models(past: Moments) -> View:
+    return {"models": [in_millis(asdict(entry)) for entry in past.history.models(past.zone)]}
+
+
+def label_log(past: Moments) -> View:
+    log = past.history.label_log(past.zone, LOGGED_LABELS)
+    return {"labels": [in_millis(entry._asdict()) for entry in log]}
+
+
+def suggested(past: Moments) -> View:
+    return {"suggestions": [in_millis(stretch._asdict()) for stretch in suggestions(past)]}
 
 
 def _zone(status: ZoneStatus) -> View:
