@@ -7,11 +7,9 @@ import sys
 import esp32
 import machine
 
-from motewise.core.frames import identify
-from motewise_node import stash
 from motewise_node.link import Link
 from motewise_node.node import Node
-from motewise_node.outbox import Entry, Outbox
+from motewise_node.outbox import Outbox
 from motewise_node.sampler import Sampler
 from motewise_node.sensors import Sensors
 from motewise_node.store import Store
@@ -24,9 +22,9 @@ if TYPE_CHECKING:
     from motewise_node.battery import Battery
     from motewise_node.tls import Tls
 
-RAM_FRAMES = 16
+RAM_BYTES = 2048
 RAM_MS = 600_000
-WINDOW = 12
+BURST = 4
 STEP_MS = 20
 MAX_MODEL, MAX_MODEL_WITH_PSRAM = 16 * 1024, 128 * 1024
 _PSRAM_HEAP = 1 << 20
@@ -42,33 +40,31 @@ _gc: "Any" = gc  # MicroPython's has more than CPython's
 
 class Board:
     def __init__(self, config: "dict[str, Any]", store: Store) -> None:
-        state, frames = stash.take()
-        if not config.get("battery") or machine.reset_cause() != machine.DEEPSLEEP_RESET:
-            state = None
         self._config = config
         self._store = store
         self._crash = store.load("crash")
         self._crash_told = self._crash is None
-        self._reset = state["reset"] if state else _RESETS.get(machine.reset_cause(), "unknown")
-        sensors = Sensors(config["sensors"])
-        boot = state["boot"] if state else random.getrandbits(24) << 24 | random.getrandbits(24)
-        self.node = self._make_node(sensors.channels, boot)
-        self.node.outbox.recent = [Entry(frame, *identify(frame)) for frame in frames]
-        if frames and not state:
-            self.node.outbox.spill()
-            stash.put(None, [])
         self._tls: Tls | None = None
         self._battery: Battery | None = None
         if config["broker"]["tls"]:
             from motewise_node import tls
 
             self._tls = tls.Tls(store, config.get("flashed_ms", 0))
-        self.link = Link(self.node, config, self._tls)
+        origin = {
+            "boot": random.getrandbits(24) << 24 | random.getrandbits(24),
+            "up": 0,
+            "reset": _RESETS.get(machine.reset_cause(), "unknown"),
+        }
         if config.get("battery"):
-            self._start_on_battery(sensors, state)
+            from motewise_node import battery
+
+            frames = battery.wake(origin)
+            self._assemble(origin)
+            batch_ms = config["battery"]["batch_ms"]
+            self._battery = battery.Battery(self.node, self.link, self.sampler, batch_ms, origin)
+            self._battery.resume(frames)
         else:
-            self.clock = Uptime()
-            self.sampler = Sampler(sensors, self.node, self.clock)
+            self._assemble(origin)
 
     def step(self) -> int:
         """One turn of the loop. Returns the time since boot."""
@@ -77,33 +73,30 @@ class Board:
         if self._battery is None:
             self.link.step(up_ms, self.sampler.has_time_to_spare(up_ms))
         elif self._battery.step(up_ms, sampled):
-            self._battery.sleep(up_ms, self._reset)
+            self._battery.sleep(up_ms)
         if self.node.answered:
             self._note_contact(up_ms)
         sleep_ms(max(0, min(STEP_MS, self.sampler.due_ms() - self.clock.now())))
         return up_ms
 
-    def _make_node(self, channels: "list[str]", boot: int) -> Node:
+    def _assemble(self, origin: "dict[str, Any]") -> None:
         config = self._config
-        return Node(
+        self._reset = origin["reset"]
+        self.clock = Uptime(origin["up"])
+        sensors = Sensors(config["sensors"])
+        self.node = Node(
             config["name"],
-            channels,
-            boot,
+            sensors.channels,
+            origin["boot"],
             config["period_ms"],
             config["broker"]["root"],
             MAX_MODEL_WITH_PSRAM if _gc.mem_free() > _PSRAM_HEAP else MAX_MODEL,
             self._store,
-            Outbox(self._store, RAM_FRAMES, RAM_MS, WINDOW),
+            Outbox(self._store, RAM_BYTES, RAM_MS, BURST),
             self._vitals,
         )
-
-    def _start_on_battery(self, sensors: Sensors, state: "dict[str, Any] | None") -> None:
-        from motewise_node import battery
-
-        self.clock = Uptime(battery.rtc_ms() - state["rtc_at_boot"] if state else 0)
+        self.link = Link(self.node, config, self._tls)
         self.sampler = Sampler(sensors, self.node, self.clock)
-        batch_ms = self._config["battery"]["batch_ms"]
-        self._battery = battery.Battery(self.node, self.link, self.sampler, batch_ms, state)
 
     def _note_contact(self, up_ms: int) -> None:
         if not self._crash_told:

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MALFORMED = (ValueError, TypeError, KeyError, RuntimeError)  # the last is deep nesting
+MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RuntimeError)  # last: deep nesting
 MIN_PERIOD_MS = 10
 MAX_PERIOD_MS = 86_400_000
 _MAX_ID = (1 << 32) - 1
@@ -27,7 +27,7 @@ def read_ack(payload: bytes) -> "tuple[int, list[tuple[int, int]]]":
     message = _open(payload)
     ranges = [(_whole(first), _whole(last)) for first, last in message["seqs"]]
     if len(ranges) > MAX_ACK_RANGES:
-        raise ValueError("too many ranges")
+        raise ValueError
     return _whole(message["boot"]), ranges
 
 
@@ -47,25 +47,23 @@ def read_setup(payload: bytes) -> "tuple[int | None, int | None, int, int | None
 def read_chunk(payload: bytes) -> "tuple[int, int, bytes]":
     """The model, the offset and the bytes there."""
     message = _open(payload)
-    data = binascii.a2b_base64(message["data"])
+    data = binascii.a2b_base64(message["data"].encode())
     if len(data) > CHUNK_BYTES:
-        raise ValueError("chunk too long")
+        raise ValueError
     return _whole(message["model"]), _whole(message["offset"]), data
 
 
 def _open(payload: bytes) -> "dict[str, Any]":
     if len(payload) > MAX_DOWN_BYTES:
-        raise ValueError("message too long")
+        raise ValueError
     message = json.loads(payload.decode())
-    if not isinstance(message, dict):
-        raise ValueError("not an object")
     _whole(message["v"], VERSION, VERSION)
     return message
 
 
 def _whole(value: object, low: int = 0, high: int = _MAX_COUNT) -> int:
     if type(value) is not int or not low <= value <= high:
-        raise ValueError("not a whole number in range")
+        raise ValueError
     return value
 
 

@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 KEEPALIVE_S = 60
 PING_MS = 20_000
 DEADLINE_MS = 20_000  # to log in, to answer a ping, and to take a packet
-MAX_PACKETS_A_STEP = 32
+MAX_READS_A_STEP = 200
 
 _CONNECT, _CONNACK, _PUBLISH, _PUBACK = 0x10, 0x20, 0x30, 0x40
 _SUBSCRIBE, _SUBACK, _PINGREQ, _PINGRESP, _DISCONNECT = 0x82, 0x90, 0xC0, 0xD0, 0xE0
 _QOS_1, _RETAIN = 0x02, 0x01
 _CLEAN_WITH_RETAINED_WILL, _HAS_USER, _HAS_PASSWORD = 0x2E, 0x80, 0x40
 _MAX_HEADER = 5
+_BROKEN = "the broker's reply is not MQTT; does it expect TLS?"
 
 
 class Client:
@@ -42,8 +43,10 @@ class Client:
         self._subscription = subscription
         self._queue = [_connect_packet(login, will)]
         self._written = self._packet_id = 0
-        self._buffer = memoryview(bytearray(MAX_DOWN_BYTES + len(subscription.encode()) + 32))
-        self._filled = self._skipping = 0
+        self._longest = MAX_DOWN_BYTES + len(subscription.encode()) + 16
+        self._header = self._body = b""
+        self._missing: int | None = None  # bytes of the body; None until the header is whole
+        self._kept = False
         self._spoken = self._accepted = self._pinged = False
         self._heard_ms = self._said_ms = self._clear_ms = up_ms
 
@@ -91,39 +94,28 @@ class Client:
         self._clear_ms = up_ms
 
     def _read(self, up_ms: int, deliver: "Callable[[str, bytes, int], None]") -> None:
-        for _ in range(MAX_PACKETS_A_STEP):  # a flood must not hold up sampling
-            if self._skipping:
-                count = self._receive(0, min(self._skipping, len(self._buffer)))
-                self._skipping -= count
-            else:
-                count = self._read_packet(up_ms, deliver)
-            if not count:
+        for _ in range(MAX_READS_A_STEP):  # a flood must not hold up sampling
+            data = self._stream.read(min(self._missing or 1, self._longest))
+            if data is None:
                 return
-
-    def _read_packet(self, up_ms: int, deliver: "Callable[[str, bytes, int], None]") -> int:
-        """Read on into one packet, never past its end. Returns 0 if no more has arrived."""
-        while True:
-            start, end = _extent(self._buffer, self._filled)
-            if end > len(self._buffer):
-                self._skipping, self._filled = end - self._filled, 0
-                return end
-            if self._filled == end:
-                self._filled = 0
-                self._handle(self._buffer[0], self._buffer[start:end], up_ms, deliver)
-                return end
-            count = self._receive(self._filled, end)
-            if not count:
-                return 0
-            self._filled += count
-
-    def _receive(self, start: int, end: int) -> int:
-        count = self._stream.readinto(self._buffer[start:end])
-        if count == 0:
-            raise OSError("the broker hung up")
-        return count or 0
+            if not data:
+                raise OSError("the broker hung up")
+            if self._missing is None:
+                self._header += data
+                self._missing = _body_length(self._header)
+                self._kept = (self._missing or 0) <= self._longest
+            else:
+                self._missing -= len(data)
+                self._body += data if self._kept else b""
+            if self._missing == 0:
+                kind, body = self._header[0], self._body
+                self._header = self._body = b""
+                self._missing = None
+                if self._kept:
+                    self._handle(kind, body, up_ms, deliver)
 
     def _handle(
-        self, kind: int, body: memoryview, up_ms: int, deliver: "Callable[[str, bytes, int], None]"
+        self, kind: int, body: bytes, up_ms: int, deliver: "Callable[[str, bytes, int], None]"
     ) -> None:
         if kind == _CONNACK and len(body) == 2 and not self._accepted:
             if body[1]:
@@ -133,7 +125,7 @@ class Client:
             wanted = self._next_id() + _text(self._subscription.encode()) + b"\0"
             self._queue.append(_packet(_SUBSCRIBE, wanted))
         elif not self._accepted:
-            raise OSError("the peer is not an MQTT broker; does it expect TLS?")
+            raise OSError(_BROKEN)
         elif kind == _SUBACK and len(body) == 3:
             if body[2]:
                 raise OSError("the broker refuses the subscription")
@@ -145,31 +137,27 @@ class Client:
             self._pinged = False
         # No sink retains a message, and an old `setup` would hand out a wrong time.
         elif kind not in (_PUBACK, _PUBLISH | _RETAIN):
-            raise OSError("the broker sent a packet of type %d" % kind)
+            raise OSError(_BROKEN)
         if self.ready:
             self._heard_ms = up_ms
 
 
-def _extent(buffer: memoryview, filled: int) -> "tuple[int, int]":
-    """Where a packet's body starts and ends; while its header is short, where to read up to."""
-    length = 0
-    for at in range(1, _MAX_HEADER):
-        if at >= filled:
-            return at + 1, at + 1
-        length |= (buffer[at] & 0x7F) << 7 * (at - 1)
-        if buffer[at] < 0x80:
-            return at + 1, at + 1 + length
-    raise OSError("the broker sent an endless length")
+def _body_length(header: bytes) -> "int | None":
+    if len(header) > 1 and header[-1] < 0x80:
+        return sum((header[at] & 0x7F) << 7 * (at - 1) for at in range(1, len(header)))
+    if len(header) == _MAX_HEADER:
+        raise OSError(_BROKEN)
+    return None
 
 
-def _split_message(body: memoryview) -> "tuple[str, bytes]":
-    end = 2 + (body[0] << 8 | body[1]) if len(body) >= 2 else 2
+def _split_message(body: bytes) -> "tuple[str, bytes]":
+    end = 2 + int.from_bytes(body[:2], "big")
     try:
         if end <= len(body):
-            return bytes(body[2:end]).decode(), bytes(body[end:])
+            return body[2:end].decode(), body[end:]
     except UnicodeError:
         pass
-    raise OSError("the broker sent a broken topic")
+    raise OSError(_BROKEN)
 
 
 def _connect_packet(login: "tuple[str, str, str]", will: "tuple[str, bytes]") -> bytes:

@@ -80,7 +80,7 @@ class Node:
     def is_idle(self) -> bool:
         """Whether nothing is left to say, to fetch or to have confirmed."""
         settled = self.answered and self._health_ms > 0 and self.models.wanted is None
-        return settled and not self._backlog_due and not len(self.outbox)
+        return settled and not len(self.outbox)
 
     def sample(
         self, readings: "list[float | None]", up_ms: int, causes: "dict[str, str] | None" = None
@@ -133,8 +133,9 @@ class Node:
             self._heard_ms = self._sent_ms = up_ms
             self._backlog_due = True
         if self._backlog_due and self._heard_ms is not None:
-            self._backlog_due = False
-            self._send(out, "backlog", self.outbox.backlog(self._heard_ms), up_ms)
+            entries = self.outbox.backlog(self._heard_ms, up_ms)
+            self._backlog_due = bool(entries)
+            self._send(out, "backlog", entries, up_ms)
         request = self.models.request(up_ms)
         if request:
             out.append((self._up["fetch"], messages.write(request)))

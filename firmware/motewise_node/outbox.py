@@ -12,78 +12,74 @@ RESEND_MS = 5000
 
 
 class Entry:
+    sent_ms: "int | None" = None
+
     def __init__(self, frame: bytes, boot: int, seq: int, up_ms: int) -> None:
         self.frame = frame
         self.boot = boot
         self.seq = seq
         self.up_ms = up_ms
-        self.sent_ms: int | None = None
 
 
 class Outbox:
-    """RAM holds up to `ram_frames` frames, none older than `ram_ms` when the next is added.
+    """RAM holds up to `ram_bytes` of frames, none older than `ram_ms` when the next is added.
 
-    `window` bounds the backlog frames that are on their way at one time.
+    The spool is read `burst` frames at a time.
     """
 
     def __init__(
-        self, store: Store, ram_frames: int = 256, ram_ms: int = 1 << 50, window: int = 64
+        self, store: Store, ram_bytes: int = 1 << 17, ram_ms: int = 1 << 50, burst: int = 64
     ) -> None:
         self.spool = Spool(store)
         self.recent: list[Entry] = []
-        self._loaded: list[Entry] = []  # read from the spool's oldest file
-        self._ram_frames = ram_frames
+        self._held_bytes = 0
+        self._ram_bytes = ram_bytes
+        self._burst = burst
         self._ram_ms = ram_ms
-        self._window = window
+        self._spool_sent_ms: int | None = None
 
     def __len__(self) -> int:
-        return len(self.recent) + len(self._loaded) + self.spool.unread()
+        return len(self.recent) + len(self.spool)
 
     def add(self, entry: Entry) -> None:
-        recent = self.recent
-        if recent and (
-            len(recent) >= self._ram_frames or entry.up_ms - recent[0].up_ms >= self._ram_ms
-        ):
+        is_full = self._held_bytes + len(entry.frame) > self._ram_bytes
+        if is_full or (self.recent and entry.up_ms - self.recent[0].up_ms >= self._ram_ms):
             self.spill()
         self.recent.append(entry)
+        self._held_bytes += len(entry.frame)
 
     def spill(self) -> None:
-        """Move what is in RAM to flash, giving up the oldest frames if there is no room."""
-        if not self.recent:
-            return
-        while self.spool.is_full():
-            unconfirmed = [(entry.boot, entry.seq) for entry in self._loaded]
-            self._loaded = []
-            self.spool.give_up_oldest(unconfirmed)
-        self.spool.write([entry.frame for entry in self.recent])
-        self.recent = []
+        """Move what is in RAM to flash."""
+        if self.recent:
+            self.spool.write([entry.frame for entry in self.recent])
+            self.recent, self._held_bytes = [], 0
 
     def confirm(self, boot: int, first: int, last: int) -> None:
-        self.recent = _without(self.recent, boot, first, last)
-        self._loaded = _without(self._loaded, boot, first, last)
+        self.recent = [
+            entry
+            for entry in self.recent
+            if not (first <= entry.seq <= last and entry.boot == boot)
+        ]
+        self._held_bytes = sum([len(entry.frame) for entry in self.recent])
+        self.spool.confirm(boot, first, last)
 
     def forget_sending(self) -> None:
-        for entry in self.recent + self._loaded:
+        self.spool.rewind()
+        for entry in self.recent:
             entry.sent_ms = None
 
-    def backlog(self, heard_ms: int) -> "list[Entry]":
+    def backlog(self, heard_ms: int, up_ms: int) -> "list[Entry]":
         """What to send now, given that the sink last confirmed something at `heard_ms`."""
-        self._load()
         overdue_ms = heard_ms - RESEND_MS
-        return [
-            entry
-            for entry in self._loaded + self.recent[: self._window - len(self._loaded)]
-            if entry.sent_ms is None or entry.sent_ms <= overdue_ms
+        due = [
+            entry for entry in self.recent if entry.sent_ms is None or entry.sent_ms <= overdue_ms
         ]
-
-    def _load(self) -> None:
-        while self.spool.has_files() and len(self._loaded) <= self._window // 2:
-            frames = self.spool.read(self._window - len(self._loaded))
-            self._loaded += [Entry(frame, *identify(frame)) for frame in frames]
-            if self._loaded:
-                return
-            self.spool.remove_oldest()
-
-
-def _without(entries: "list[Entry]", boot: int, first: int, last: int) -> "list[Entry]":
-    return [entry for entry in entries if not (first <= entry.seq <= last and entry.boot == boot)]
+        if due:
+            return due
+        if self._spool_sent_ms is not None and self._spool_sent_ms <= overdue_ms:
+            self._spool_sent_ms = None
+            self.spool.rewind()
+        frames = self.spool.take(self._burst)
+        if frames:
+            self._spool_sent_ms = up_ms
+        return [Entry(frame, *identify(frame)) for frame in frames]

@@ -1,7 +1,8 @@
-"""The part of the outbox that is in flash: a queue of files, read from the oldest.
+"""The part of the outbox that is in flash: a queue of files, sent one at a time from the oldest.
 
 A file is named for the place in the queue of its first frame, so the names tell how many frames
-wait. Files are appended to and deleted, never rewritten.
+wait. Files are appended to and deleted, never rewritten. Of the file being sent, RAM holds only
+the ranges that are still unconfirmed.
 """
 
 from motewise.core.frames import identify
@@ -20,80 +21,121 @@ class Spool:
         floor, self.dropped, self.lost = store.load("lost", (0, 0, []))
         names = [name for name in store.names() if name.startswith(_PREFIX)]
         self._files = sorted(int(name[len(_PREFIX) :]) for name in names)
-        self._rewind()
+        self._awaited: list[list[int]] = []  # boot, first, last; empty until a file is begun
+        self.rewind()
         while self._files and self._files[0] < floor:  # given up just before a power cut
-            self.remove_oldest()
+            self._remove_oldest()
         self._end = floor
         if self._files:
             with store.open(_name(self._files[-1])) as file:
                 self._end = self._files[-1] + sum(map(packing.holds_frame, file))
 
-    def unread(self) -> int:
-        return max(0, self._end - self._files[0] - self._taken) if self._files else 0
-
-    def is_full(self) -> bool:
-        """Whether the oldest file must go before a batch is written."""
-        return bool(self._files and self._needs_file() and self._store.free_bytes() < RESERVE_BYTES)
+    def __len__(self) -> int:
+        untouched = self._end - self._place(1 if self._awaited else 0)
+        return max(0, untouched) + _count(self._awaited)
 
     def write(self, frames: "list[bytes]") -> None:
-        fresh = self._needs_file()
+        """Add a batch, giving up the oldest frames if there is no room."""
+        is_new = len(self._files) <= bool(self._awaited)  # a file that is begun takes no more
+        is_new = is_new or self._store.size(_name(self._files[-1])) >= FILE_BYTES
+        while is_new and self._files and self._store.free_bytes() < RESERVE_BYTES:
+            self._give_up_oldest()
+        name = _name(self._end if is_new else self._files[-1])
         try:
-            self._store.append(_name(self._end if fresh else self._files[-1]), packing.pack(frames))
+            self._store.append(name, packing.pack(frames))
         except OSError:
-            self.note_lost([identify(frame)[:2] for frame in frames])
+            self._note_lost([[boot, seq, seq] for boot, seq, _ in map(identify, frames)])
             return
-        if fresh:
+        if is_new:
             self._files.append(self._end)
         self._end += len(frames)
 
-    def read(self, count: int) -> "list[bytes]":
-        """The next frames of the oldest file; none once it has been read through."""
+    def take(self, count: int) -> "list[bytes]":
+        """The next unconfirmed frames of the oldest file; none at its end, until `rewind`."""
         frames: list[bytes] = []
-        with self._store.open(_name(self._files[0])) as file:
-            file.seek(self._offset)
-            while len(frames) < count:
-                line = file.readline()
-                if not line:
-                    break
-                self._offset += len(line)
-                frame = self._unpacker.unpack(line)
-                if frame:
-                    frames.append(frame)
-                if packing.holds_frame(line):
-                    self._taken += 1
-                    self.dropped += frame is None
+        while self._files and not self._awaited:
+            self._begin_oldest()
+            if not self._awaited:
+                self._remove_oldest()
+        if self._awaited and self._unpacker:
+            with self._store.open(_name(self._files[0])) as file:
+                file.seek(self._offset)
+                for line in file:
+                    self._offset += len(line)
+                    frame = self._unpacker.unpack(line)
+                    if frame and self._is_awaited(frame):
+                        frames.append(frame)
+                        if len(frames) == count:
+                            return frames
+            self._unpacker = None
         return frames
 
-    def has_files(self) -> bool:
-        return bool(self._files)
+    def rewind(self) -> None:
+        self._offset = 0
+        self._unpacker: packing.Unpacker | None = packing.Unpacker()
 
-    def remove_oldest(self) -> None:
+    def confirm(self, boot: int, first: int, last: int) -> None:
+        if not self._awaited:
+            return
+        left = []
+        for own, low, high in self._awaited:
+            if own != boot or last < max(low, first) or first > high:
+                left.append([own, low, high])
+                continue
+            if low < first:
+                left.append([own, low, first - 1])
+            if high > last:
+                left.append([own, last + 1, high])
+        self._awaited = left
+        if not left:
+            self._remove_oldest()
+
+    def _is_awaited(self, frame: bytes) -> bool:
+        boot, seq, _ = identify(frame)
+        return any(own == boot and low <= seq <= high for own, low, high in self._awaited)
+
+    def _begin_oldest(self) -> None:
+        unpacker = packing.Unpacker()
+        with self._store.open(_name(self._files[0])) as file:
+            for line in file:
+                frame = unpacker.unpack(line)
+                if frame:
+                    boot, seq, _ = identify(frame)
+                    _extend(self._awaited, boot, seq, seq)
+                elif packing.holds_frame(line):
+                    self.dropped += 1  # damaged, so not even its number is known
+
+    def _give_up_oldest(self) -> None:
+        if not self._awaited:
+            self._begin_oldest()
+        self._note_lost(self._awaited)
+        self._store.save("lost", [self._place(1), self.dropped, self.lost])
+        self._remove_oldest()
+
+    def _note_lost(self, ranges: "list[list[int]]") -> None:
+        self.dropped += _count(ranges)
+        for boot, first, last in ranges:
+            _extend(self.lost, boot, first, last)
+        self.lost = self.lost[-MAX_LOST_RANGES:]
+
+    def _remove_oldest(self) -> None:
         self._store.remove(_name(self._files.pop(0)))
-        self._rewind()
+        self._awaited = []
+        self.rewind()
 
-    def give_up_oldest(self, unconfirmed: "list[tuple[int, int]]") -> None:
-        """Drop the oldest file. `unconfirmed` names those of its frames that were read already."""
-        self.note_lost(unconfirmed)
-        while frames := self.read(8):
-            self.note_lost([identify(frame)[:2] for frame in frames])
-        floor = self._files[1] if len(self._files) > 1 else self._end
-        self._store.save("lost", [floor, self.dropped, self.lost])
-        self.remove_oldest()
+    def _place(self, index: int) -> int:
+        return self._files[index] if index < len(self._files) else self._end
 
-    def note_lost(self, frames: "list[tuple[int, int]]") -> None:
-        self.dropped += len(frames)
-        for boot, seq in frames:
-            if self.lost and self.lost[-1][0] == boot and self.lost[-1][2] == seq - 1:
-                self.lost[-1][2] = seq
-            else:
-                self.lost = self.lost[1 - MAX_LOST_RANGES :] + [[boot, seq, seq]]
 
-    def _needs_file(self) -> bool:
-        return not self._files or self._store.size(_name(self._files[-1])) >= FILE_BYTES
+def _extend(ranges: "list[list[int]]", boot: int, first: int, last: int) -> None:
+    if ranges and ranges[-1][0] == boot and ranges[-1][2] == first - 1:
+        ranges[-1][2] = last
+    else:
+        ranges.append([boot, first, last])
 
-    def _rewind(self) -> None:
-        self._offset = self._taken = 0
-        self._unpacker = packing.Unpacker()
+
+def _count(ranges: "list[list[int]]") -> int:
+    return sum(last - first + 1 for _, first, last in ranges)
 
 
 def _name(place: int) -> str:

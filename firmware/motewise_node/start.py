@@ -1,6 +1,5 @@
 """Runs the node for good: any crash is noted for the sink, and followed by a reset."""
 
-import gc
 import io
 import json
 import sys
@@ -8,6 +7,7 @@ import sys
 import machine
 
 from motewise.core.errors import InputError
+from motewise_node.board import Board
 from motewise_node.store import FlashStore
 from motewise_node.uptime import sleep_ms
 from motewise_node.watchdog import Watchdog
@@ -20,17 +20,14 @@ CONFIG_FILE = "node.json"
 CONFIG_VERSION = 1
 DATA_FOLDER = "data"
 RESTART_MS = 10_000  # so that a node that keeps crashing can still be reached with Ctrl-C
-MAX_CRASH_LENGTH = 200
+MAX_CRASH_LENGTH = 160
 
 
 def run() -> None:
     watchdog = Watchdog()
     board = None
     try:
-        config, store = read_config(), FlashStore(DATA_FOLDER)
-        from motewise_node.board import Board  # here, so that a failed import counts as a crash
-
-        board = Board(config, store)
+        board = Board(read_config(), FlashStore(DATA_FOLDER))
         while True:
             watchdog.feed(board.step())
     except KeyboardInterrupt:
@@ -58,27 +55,27 @@ def read_config() -> "dict[str, Any]":
     return config
 
 
-def _restart(board: "Any", error: Exception, watchdog: Watchdog) -> None:
+def _restart(board: "Board | None", error: Exception, watchdog: Watchdog) -> None:
     try:
         if board:
             board.link.switch_off()  # frees memory, in case that is what ran out
-            gc.collect()
-            board.node.outbox.spill()
-    except Exception as further:
-        print("motewise: could not save the outbox:", repr(further))
-    try:
-        FlashStore(DATA_FOLDER).save("crash", _explain(error))
-    except Exception as further:
-        print("motewise: could not note the crash:", repr(further))
+        try:
+            FlashStore(DATA_FOLDER).save("crash", _explain(error))
+        finally:
+            if board:
+                board.node.outbox.spill()
+    except Exception as further:  # nothing may stand in the way of the reset
+        print("motewise:", repr(further))
     watchdog.relax()
     sleep_ms(RESTART_MS)
     machine.reset()
 
 
 def _explain(error: Exception) -> str:
-    """Print the traceback, and return its last two lines: where, and what."""
+    """Print the traceback, and return the error with the functions that it passed through."""
     text = io.StringIO()
     sys.print_exception(error, text)  # type: ignore[attr-defined]
     print(text.getvalue())
-    lines = text.getvalue().strip().split("\n")[-2:]
-    return "; ".join(line.strip() for line in lines)[:MAX_CRASH_LENGTH]
+    lines = text.getvalue().split("\n")
+    calls = [line.split(", in ")[-1] for line in lines if line.startswith("  File ")]
+    return repr(error)[:MAX_CRASH_LENGTH] + " in " + " > ".join(calls[-4:])

@@ -51,10 +51,11 @@ def start_native(
 ) -> Iterator[subprocess.Popen[str]]:
     """As `run_native`, in the background until the `with` block ends."""
     with _library(paths) as library:
-        (library / "__main__.py").write_text(script, encoding="utf-8")
+        main = library / "__main__.py"
+        main.write_text(script, encoding="utf-8")
         options = ["-X", f"heapsize={heap}"] if heap else []
-        command = ["micropython", *options, str(library / "__main__.py")]
-        with _start(command, "", cwd, MICROPYPATH=f".frozen:{library}") as process:
+        command = ["micropython", *options, str(main)]
+        with _start(command, "", cwd, MICROPYPATH=f":.frozen:{library}") as process:
             yield process
 
 
