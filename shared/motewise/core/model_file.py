@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 MAGIC = b"MWM"
 VERSION = 1
 HEADER = "<HHHHH"  # channels, classes, knots, radial units, hidden units
-MAX_CHANNELS = 1024
+MAX_CHANNELS = 512
 MAX_CLASSES = 256
 MAX_KNOTS = 32
 MAX_UNITS = 1024
@@ -32,9 +32,10 @@ def layer_shapes(channels: int, classes: int, radial: int, hidden: int) -> tuple
     return (
         ("radial", 3 * channels, radial),
         ("fill", radial, channels),
+        ("refine", channels, channels),
         ("vote", radial, classes),
         ("hidden", 2 * channels, hidden),
-        ("output", hidden + radial + classes, classes),
+        ("output", hidden + classes, classes),
         ("value", radial, channels),
         ("spread", radial, channels),
     )
@@ -98,7 +99,7 @@ class Reader:
     def network(self, ops: "Any", sizes: tuple) -> Network:
         channels, classes, knots, radial, hidden = sizes
         network = Network(ops)
-        network.class_count = classes
+        network.channel_count, network.class_count = channels, classes
         network.strangeness_limit = self.floats("f", 1, -(MAX_KNOT**0.5), MAX_KNOT**0.5)[0]
         positions = self.floats("d", knots * channels, -MAX_KNOT, MAX_KNOT)
         heights = self.floats("f", knots * channels, -MAX_HEIGHT, MAX_HEIGHT)

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any as Array
 
-VOTE_FLOOR = 1e-3  # no class is ruled out by the radial units alone
+VOTE_FLOOR = 0.01  # no class is ruled out by the radial units alone
 
 
 def softmax(ops: "Array", scores: "Array", top: "Array") -> "Array":
@@ -26,6 +26,7 @@ class Network:
     base: "Array"
     radial: "Array"
     fill: "Array"
+    refine: "Array"
     vote: "Array"
     hidden: "Array"
     output: "Array"
@@ -34,6 +35,7 @@ class Network:
     minima: "Array"
     spans: "Array"
     strangeness_limit: float
+    channel_count: int
     class_count: int
 
     def __init__(self, ops: "Array") -> None:
@@ -58,16 +60,20 @@ class Network:
         nearest = ops.top(densities)
         return softmax(ops, densities, nearest), nearest
 
-    def describe(self, z: "Array", known: "Array", shares: "Array") -> tuple:
-        """What the hidden layer reads, and what the output layer reads beside it."""
+    def describe(self, z: "Array", known: "Array", count: "Array", shares: "Array") -> tuple:
+        """The completed row beside `known`, and the radial units' votes for each class."""
         ops = self.ops
-        completed = z - self.fill(shares) * (known - 1.0)
-        votes = ops.log(ops.at_least(self.vote(shares), 0.0) + VOTE_FLOOR)
-        return ops.join((completed, known)), ops.join((shares, votes))
+        guess = self.fill(shares)
+        guess += self.refine((z - guess) * known)
+        guess *= known - 1.0
+        votes = ops.log(ops.at_least(self.vote(shares), VOTE_FLOOR))
+        # The units treat channels as independent, which misleads least when few are left.
+        votes *= (1 - count / self.channel_count) ** 0.5
+        return ops.join((z - guess, known)), votes
 
-    def score(self, row: "Array", direct: "Array") -> "Array":
+    def score(self, row: "Array", votes: "Array") -> "Array":
         ops = self.ops
-        return self.output(ops.join((ops.at_least(self.hidden(row), 0.0), direct)))
+        return self.output(ops.join((ops.at_least(self.hidden(row), 0.0), votes)))
 
     @staticmethod
     def strangeness(nearest: "Array", count: "Array") -> "Array":
@@ -78,7 +84,7 @@ class Network:
         ops = self.ops
         z = self.squash(x, known)
         shares, nearest = self.respond(z, known)
-        scores = self.score(*self.describe(z, known, shares))
+        scores = self.score(*self.describe(z, known, count, shares))
         mass = softmax(ops, scores, ops.top(scores))
         if self.class_count > 1:
             mass -= ops.bottom(mass)  # what all classes have in common is ignorance

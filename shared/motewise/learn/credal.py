@@ -75,7 +75,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
             index = fair[draw(y[fair], calibration.TRIALS, rng)]
             z, known, truth = network.squashed(coded[:, index], y[index])
             known = lose_readings(known, rng)
-            trials.append((network.scores(z, known), truth, known.sum(0)))
+            trials.append((network.score(*network.features(z, known)), truth, known.sum(0)))
             rows += len(fair)
         if not trials:
             return 1.0, np.zeros(len(x) + 1)

@@ -6,50 +6,75 @@ from motewise.core.arrays_numpy import Layer
 
 BATCH = 256
 RATE = 0.02
-DECAY = 0.02
+DROPOUT = 0.2
 VOTE_WEIGHT = 0.5
+WHITENING_FLOOR = 0.1
 
 
 def fit_head(
     row: np.ndarray,
-    direct: np.ndarray,
+    votes: np.ndarray,
+    y: np.ndarray,
+    *,
+    units: int,
+    steps: int,
+    decay: float,
+    rng: np.random.Generator,
+) -> tuple[Layer, Layer]:
+    """The hidden and output layers, from features by rows that are in random order."""
+    centre, whitener = _whitening(row)
+    ones = np.ones((len(y), 1), np.float32)
+    inputs = np.hstack(((row.T - centre) @ whitener, ones))
+    truth = (y == np.arange(len(votes))[:, None]).astype(np.float32)
+    hidden, output = _descend(inputs, np.hstack((votes.T, ones)), truth, units, steps, decay, rng)
+    weights = (whitener @ hidden[:-1]).T
+    return Layer(weights, hidden[-1] - weights @ centre), Layer(output[:-1].T, output[-1])
+
+
+def _whitening(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Descent finds the differences between like channels far sooner once they are uncorrelated."""
+    variances, axes = np.linalg.eigh(np.cov(row[:, :4000]))
+    gains = (variances + WHITENING_FLOOR) ** -0.5
+    gains /= max(np.mean(variances * gains**2), 0.1) ** 0.5
+    return row.mean(1), (axes * gains @ axes.T).astype(np.float32)
+
+
+def _descend(
+    inputs: np.ndarray,
+    votes: np.ndarray,
     truth: np.ndarray,
     units: int,
     steps: int,
+    decay: float,
     rng: np.random.Generator,
-) -> tuple[Layer, Layer]:
-    """Minimise log loss with AdamW, from a start that answers with the votes alone.
-
-    The arguments are features by rows, in random order; `truth` is one-hot, and the votes are the
-    last features of `direct`.
-    """
+) -> list[np.ndarray]:
+    """Minimise log loss by AdamW with dropout, decaying towards answering by the votes alone."""
     classes, count = truth.shape
-    ones = np.ones((1, count), np.float32)
-    row, direct = np.concatenate((row, ones)).T.copy(), np.concatenate((direct, ones)).T.copy()
-    shapes = (row.shape[1], units), (units + direct.shape[1], classes)
+    shapes = (inputs.shape[1], units), (units + classes + 1, classes)
     weights, (hidden, output) = _packed(shapes)
     gradient, (hidden_gradient, output_gradient) = _packed(shapes)
+    output[units:-1] = VOTE_WEIGHT * np.eye(classes)
+    anchor, mean, square = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
     hidden[:] = rng.standard_normal(hidden.shape) / len(hidden) ** 0.5
-    output[-1 - classes : -1] = VOTE_WEIGHT * np.eye(classes)
-    start, mean, square = weights * 0, weights * 0, weights * 0
-    start[hidden.size :] = output.ravel()
-    for step in range(1, steps + 1):
-        first = rng.integers(max(1, count - BATCH))
+    kept = (rng.random((4 * BATCH, units)) > DROPOUT) / np.float32(1 - DROPOUT)
+    starts = rng.integers((count - BATCH, 3 * BATCH), size=(steps, 2)).tolist()
+    for step, (first, dropout) in enumerate(starts):
         batch = slice(first, first + BATCH)
-        active = np.maximum(row[batch] @ hidden, 0)
-        scores = output[:units].T @ active.T + output[units:].T @ direct[batch].T
-        errors = np.exp((scores - scores.max(0)).clip(-30))
-        errors /= errors.sum(0)
-        errors = (errors - truth[:, batch]).T
+        active = inputs[batch] @ hidden
+        gates = (active > 0) * kept[dropout : dropout + BATCH]
+        active *= gates
+        scores = output[:units].T @ active.T + output[units:].T @ votes[batch].T
+        errors = np.exp(np.maximum(scores - scores.max(0), -30))
+        errors = (errors / errors.sum(0) - truth[:, batch]).T
         np.matmul(active.T, errors, out=output_gradient[:units])
-        np.matmul(direct[batch].T, errors, out=output_gradient[units:])
-        np.matmul(row[batch].T, (errors @ output[:units].T) * (active > 0), out=hidden_gradient)
+        np.matmul(votes[batch].T, errors, out=output_gradient[units:])
+        np.matmul(inputs[batch].T, errors @ output[:units].T * gates, out=hidden_gradient)
         gradient += 1e-9  # or idle weights' averages decay into slow subnormal numbers
         mean += 0.1 * (gradient - mean)
-        square += max(0.01, 1 / step) * (gradient * gradient - square)
-        rate = RATE * (1 - (step - 1) / steps)
-        weights -= rate * (mean / (np.sqrt(square) + 1e-2) + DECAY * (weights - start))
-    return Layer(hidden[:-1].T, hidden[-1]), Layer(output[:-1].T, output[-1])
+        square += max(0.01, 1 / (step + 1)) * (gradient * gradient - square)
+        rate = RATE * (1 - step / steps)
+        weights -= rate * (mean / (np.sqrt(square) + 1e-2) + decay * (weights - anchor))
+    return [hidden, output]
 
 
 def _packed(shapes: tuple) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -5,26 +5,28 @@ import numpy as np
 from motewise.core.arrays_numpy import Layer
 from motewise.learn.samples import Rows
 
-VARIANCE_FLOOR = 0.01
-EM_STEPS = 8
+EM_STEPS = 12
 RIDGE = 1e-2
 
 
 def place_units(
-    rows: Rows, classes: int, units: int, rng: np.random.Generator
+    rows: Rows, classes: int, units: int, floor: float, rng: np.random.Generator
 ) -> tuple[Layer, Layer]:
-    """The layer of log densities over (z², z, known), and the one that sums shares by class."""
+    """The layer of log densities over (z², z, known), and the one that sums shares by class.
+
+    `floor` is the least variance of a unit.
+    """
     counts = np.bincount(rows.y, minlength=classes)
     quotas = np.sqrt(counts) / np.sqrt(counts).sum() * max(0, units - np.count_nonzero(counts))
     sizes = np.minimum(1 + quotas.astype(int), counts)
-    parts = [_mixture(rows.take(rows.y == c), sizes[c], rng) for c in np.flatnonzero(counts)]
+    parts = [_mixture(rows.take(rows.y == c), sizes[c], floor, rng) for c in np.flatnonzero(counts)]
     weights = np.concatenate([part.weights for part in parts])
     bias = np.concatenate([part.bias for part in parts]) - np.float32(np.log(len(rows.y)))
     owners = np.repeat(np.eye(classes, dtype=np.float32), sizes, axis=1)
     return Layer(weights, bias), Layer(owners, np.zeros(classes, np.float32))
 
 
-def _mixture(rows: Rows, units: int, rng: np.random.Generator) -> Layer:
+def _mixture(rows: Rows, units: int, floor: float, rng: np.random.Generator) -> Layer:
     """Expectation-maximisation, in which a gap drops out of both steps."""
     z, known, _ = rows
     features = np.concatenate((z * z, z, known))
@@ -37,7 +39,7 @@ def _mixture(rows: Rows, units: int, rng: np.random.Generator) -> Layer:
         # One made-up row of the whole class keeps a unit with few readings broad.
         means = (sums + class_mean) / (counts + 1)
         variances = (squares + class_variance + class_mean**2) / (counts + 1) - means**2
-        precisions = 1 / (variances.clip(0) + VARIANCE_FLOOR)
+        precisions = 1 / (variances.clip(0) + floor)
         constants = (np.log(precisions) - precisions * means**2) / 2
         weights = np.hstack((-precisions / 2, precisions * means, constants))
         layer = Layer(weights, np.log(shares.sum(1) + 0.1))
@@ -71,6 +73,18 @@ def ridge(shares: np.ndarray, targets: np.ndarray, known: np.ndarray) -> Layer:
         own = shares[:, known[channel] > 0]
         corrections[channel] = np.linalg.solve(own @ own.T + penalty, moments[:, channel])
     return Layer((prior.weights + corrections).astype(np.float32), prior.bias)
+
+
+def refinement(errors: np.ndarray, known: np.ndarray, left: np.ndarray) -> Layer:
+    """Ridge weights from the units' errors on the readings `left` to their errors in the gaps."""
+    channels = len(errors)
+    seen = errors * left
+    weights = np.empty((channels, channels), np.float32)
+    for channel, hidden in enumerate(known > left):
+        inputs = seen[:, hidden]
+        gram = inputs @ inputs.T + np.eye(channels)
+        weights[channel] = np.linalg.solve(gram, inputs @ errors[channel, hidden])
+    return Layer(weights, np.zeros(channels, np.float32))
 
 
 def local_means(shares: np.ndarray, targets: np.ndarray, known: np.ndarray) -> Layer:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-BANDWIDTHS = np.array([0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95])
+BANDWIDTHS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
 BANDWIDTH_ROWS = 150
-SHRINK = 0.5
-POOL = 2.0
+# Made-up rows for each channel: of the classes' pooled covariance, and of uncorrelated noise.
+POOLED_ROWS = 0.5
+UNCORRELATED_ROWS = 0.25
 
 
 class Rows(NamedTuple):
@@ -26,7 +27,7 @@ def lose_readings(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A mask with more gaps: each row loses from none to all but one of its channels."""
     channels, rows = known.shape
     draws = rng.random((channels, rows), np.float32)
-    lost = rng.integers(channels, size=rows)
+    lost = (rng.random(rows) ** 1.5 * channels).astype(int)  # few gaps are the commoner case
     return known * (draws >= np.sort(draws, 0)[lost, np.arange(rows)])
 
 
@@ -55,10 +56,8 @@ def redraw(rows: Rows, count: int, rng: np.random.Generator) -> Rows:
     for label in classes:
         own, drawn = deviations[:, rows.y == label], out.y == label
         root = _covariance_root(own, pooled)
-        width = _bandwidth(
-            np.linalg.solve(root, own[:, rng.permutation(own.shape[1])[:BANDWIDTH_ROWS]]),
-            own.shape[1],
-        )
+        some = own[:, rng.permutation(own.shape[1])[:BANDWIDTH_ROWS]]
+        width = _bandwidth(np.linalg.solve(root, some)) * some.shape[1] / own.shape[1]
         noise = root @ rng.standard_normal((channels, drawn.sum()), np.float32)
         kept = (1 - width**2) ** 0.5 * deviations[:, index[drawn]]
         out.z[:, drawn] = (means[label] + kept + width * noise) * out.known[:, drawn]
@@ -67,30 +66,27 @@ def redraw(rows: Rows, count: int, rng: np.random.Generator) -> Rows:
 
 def _covariance_root(deviations: np.ndarray, pooled: np.ndarray) -> np.ndarray:
     channels, count = deviations.shape
-    borrowed = POOL * channels
+    borrowed = POOLED_ROWS * channels
     covariance = (deviations @ deviations.T + borrowed * pooled) / (count + borrowed)
-    shrinkage = SHRINK * channels / (count + SHRINK * channels)
+    shrinkage = UNCORRELATED_ROWS * channels / (count + UNCORRELATED_ROWS * channels)
     diagonal = np.diag(shrinkage * covariance.diagonal() + 1e-3)
     return np.linalg.cholesky((1 - shrinkage) * covariance.astype(float) + diagonal).astype("f4")
 
 
-def _bandwidth(white: np.ndarray, class_size: int) -> float:
+def _bandwidth(white: np.ndarray) -> float:
     """The noise level under which each whitened row is likeliest, given the others."""
     channels, count = white.shape
     if count < 3:
-        return float(BANDWIDTHS[-1])
+        return BANDWIDTHS[-1]
     products = white.T @ white
     squares = products.diagonal()
+    twins = np.float32(1e9) * (squares[:, None] - 2 * products + squares < 1e-3)  # and itself
     fits = []
-    for width in BANDWIDTHS.tolist():
+    for width in BANDWIDTHS:
         keep = (1 - width**2) ** 0.5
-        distances = squares[:, None] - 2 * keep * products + keep**2 * squares
-        distances[abs(squares[:, None] - 2 * products + squares) < 1e-4] = 1e9  # itself, or a twin
-        nearest = distances.min(1)
-        scale = -0.5 / width**2
-        sums = np.exp(((distances - nearest[:, None]) * scale).clip(-30)).sum(1)
-        fits.append((np.log(sums) + nearest * scale).mean() - channels * np.log(width))
-    return float(BANDWIDTHS[np.argmax(fits)]) * (count / class_size) ** DECAY
-
-
-DECAY = 0.4
+        distances = squares[:, None] - 2 * keep * products + keep**2 * squares + twins
+        logs = distances * (-0.5 / width**2)
+        best = logs.max(1)
+        sums = np.exp((logs - best[:, None]).clip(-30)).sum(1)
+        fits.append((np.log(sums) + best).mean() - channels * np.log(width))
+    return BANDWIDTHS[np.argmax(fits)]

@@ -1,10 +1,11 @@
-"""Knots that put any channel on a common scale: half its rank, half its clipped z-score."""
+"""Knots that put any channel on a common scale: a blend of its rank and clipped z-score."""
 
 import numpy as np
 
 from motewise.core.model_file import MAX_KNOT
 
 QUANTILES = np.array([0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1])
+RANK_SHARE = 0.35
 KNOTS = len(QUANTILES) + 2
 # Outside the range seen in training the line climbs on, so that wild readings look strange.
 TAIL_RANGES = 4
@@ -25,7 +26,7 @@ def _knots(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     knots = values[np.rint(QUANTILES * (len(values) - 1)).astype(int)]
     ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
     scores = ((knots - values.mean()) / (values.std() or 1)).clip(-3, 3)
-    heights = ((ranks - 0.5) * 12**0.5 + scores) / 2
+    heights = RANK_SHARE * (ranks - 0.5) * 12**0.5 + (1 - RANK_SHARE) * scores
     reach = TAIL_RANGES * ((knots[-1] - knots[0]) or abs(knots[0]) or 1)
     return (
         np.r_[knots[0] - reach, knots, knots[-1] + reach],

@@ -14,13 +14,19 @@ from motewise.learn.squash import KNOTS, fit_knots
 
 MIXTURE_ROWS = 3000
 STRANGENESS_MARGIN = 2.0
-RADIAL_SHARE = 0.6
-STEPS = 1.0
+RADIAL_SHARE = 0.75  # of the weights
+MAX_UNITS = 128
 
 
 class TrainedNetwork(Network):
-    positions: np.ndarray
-    heights: np.ndarray
+    """A network on numpy whose layers are still plain floats."""
+
+    def __init__(self, x: np.ndarray, classes: int) -> None:
+        super().__init__(Numpy())
+        self.channel_count, self.class_count = len(x), classes
+        self.positions, self.heights = fit_knots(x)
+        knots = array("d", self.positions.tobytes()), array("f", self.heights.tobytes())
+        set_squash(self, *knots, len(x))
 
     def squashed(self, x: np.ndarray, y: np.ndarray) -> Rows:
         known = ~np.isnan(x)
@@ -35,42 +41,46 @@ class TrainedNetwork(Network):
         shares[shares < 1e-9] = 0  # subnormal numbers would slow every product
         return shares, nearest
 
-    def scores(self, z: np.ndarray, known: np.ndarray) -> np.ndarray:
-        return self.score(*self.describe(z * known, known, self.shares(z, known)[0]))
+    def features(self, z: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.describe(z * known, known, known.sum(0), self.shares(z, known)[0])
 
 
 def unit_counts(channels: int, classes: int, rows: int) -> tuple[int, int]:
     """Radial and hidden units: as many as the rows can pay for and a node can hold."""
     file_bytes = 1500 * max(channels, 8) + 400 * max(classes - 4, 0)
-    weights = (file_bytes - channels * (12 * KNOTS + 32) - 32 * classes - 200) / 2
-    radial_units = min(RADIAL_SHARE * weights / (6 * channels + 2 * classes + 1), 96, rows / 6)
-    hidden_units = min(
-        (1 - RADIAL_SHARE) * weights / (2 * channels + classes + 1), 128, 8 * channels + 4 * classes
+    fixed_bytes = channels * (12 * KNOTS + 40) + 40 * classes + 100
+    weights = (file_bytes - fixed_bytes) / 2 - min(channels, 64) * channels
+    radial_units = RADIAL_SHARE * weights / (6 * channels + classes + 1)
+    hidden_units = (1 - RADIAL_SHARE) * weights / (2 * channels + classes + 1)
+    return (
+        max(int(min(radial_units, MAX_UNITS, rows / 10, 16 * channels)), classes),
+        max(int(min(hidden_units, MAX_UNITS, 8 * channels + 4 * classes)), 8),
     )
-    return max(int(radial_units), classes), max(int(hidden_units), 8)
 
 
 def train(x: np.ndarray, y: np.ndarray, classes: int, rng: np.random.Generator) -> TrainedNetwork:
-    """Everything that class scores need."""
+    """Everything that class scores need. The fewer the rows, the more is smoothed."""
     channels, count = x.shape
-    network = TrainedNetwork(Numpy())
-    network.class_count = classes
-    network.positions, network.heights = fit_knots(x)
-    knots = array("d", network.positions.tobytes()), array("f", network.heights.tobytes())
-    set_squash(network, *knots, channels)
+    network = TrainedNetwork(x, classes)
     radial_units, hidden_units = unit_counts(channels, classes, count)
-    steps = int(STEPS * np.clip(count * channels / 40, 120, 3000))
-    rows = redraw(network.squashed(x, y), min(steps * BATCH // 4, 80000), rng)
+    steps = int(np.clip(count * channels * classes / 150, 200, 4000))
+    rows = redraw(
+        network.squashed(x, y), min(steps * BATCH // 4, 3_000_000 // max(channels, 32)), rng
+    )
 
-    some = rows.take(draw(rows.y, max(MIXTURE_ROWS, 150 * radial_units), rng))
-    network.radial, network.vote = radial.place_units(some, classes, radial_units, rng)
-    shares, _ = network.shares(some.z, lose_readings(some.known, rng))
+    some = rows.take(draw(rows.y, max(MIXTURE_ROWS, 120 * radial_units), rng))
+    floor = 0.01 + min(0.03, 4 / count)
+    network.radial, network.vote = radial.place_units(some, classes, radial_units, floor, rng)
+    left = lose_readings(some.known, rng)
+    shares, _ = network.shares(some.z, left)
     network.fill = radial.ridge(shares, some.z, some.known)
+    network.refine = radial.refinement(some.z - network.fill(shares), some.known, left)
 
-    known = lose_readings(rows.known, rng)
-    row, direct = network.describe(rows.z * known, known, network.shares(rows.z, known)[0])
-    truth = (rows.y == np.arange(classes)[:, None]).astype(np.float32)
-    network.hidden, network.output = fit_head(row, direct, truth, hidden_units, steps, rng)
+    row, votes = network.features(rows.z, lose_readings(rows.known, rng))
+    decay = float(np.clip(200 / count, 0.05, 1))
+    network.hidden, network.output = fit_head(
+        row, votes, rows.y, units=hidden_units, steps=steps, decay=decay, rng=rng
+    )
     return network
 
 
