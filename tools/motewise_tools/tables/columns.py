@@ -1,6 +1,5 @@
 """What one column holds: amounts, nominal values or classes."""
 
-import re
 from collections import Counter
 
 import numpy as np
@@ -20,7 +19,6 @@ from motewise_tools.tables.spelling import (
     DATE,
     GAP_WORDS,
     GAPS,
-    column_key,
     matches,
     tidy,
     value_key,
@@ -29,7 +27,6 @@ from motewise_tools.tables.spelling import (
 MAX_NOMINAL_VALUES = 64
 # What loggers write for "no reading". None is taken for a gap unasked, since each could be real.
 USUAL_MARKERS = (-99999, -32768, -9999, -999.9, -999, -200, -127, -99.9, -99, 9999, 99999)
-REMARKS = re.compile(r"(note|remark|comment|description|annotation)s?")
 SMALLEST_MARKER = min(map(abs, USUAL_MARKERS))
 
 
@@ -83,8 +80,6 @@ def to_reading(column: pd.Series, cells: Cells, options: TableOptions) -> pd.Ser
         return pd.Series(numbers, index=column.index, name=name, copy=False)
     category = _to_category(column, options)
     names = category.cat.categories
-    if REMARKS.fullmatch(column_key(name)):
-        return None
     mostly_unique = len(names) > max(16, category.count() / 2)
     if len(names) > MAX_NOMINAL_VALUES or mostly_unique or all(map(DATE.fullmatch, names)):
         return None

@@ -33,7 +33,7 @@ def date_seconds(
         stamps = stamps.fillna(_parse_spelled(odd, options, notes, exact))
     if options.timezone != "UTC" and not _ZONE.search(re.sub(r"\.\d+(?=\D|$)", "", first)):
         stamps = _in_zone(stamps, options.timezone)
-    return (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return (stamps - pd.Timestamp("1970-01-01", tz="UTC")).dt.total_seconds().to_numpy()
 
 
 def clock_seconds(column: pd.Series, options: TableOptions) -> np.ndarray:

@@ -168,7 +168,7 @@ def _without_summary(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 def _is_summary(frame: pd.DataFrame, last: pd.Series) -> bool:
     words = [(name, cell) for name, cell in last.items() if is_word(str(cell))]
-    if len(words) != 1 or not SUMMARY.fullmatch(fold(words[0][1])):
+    if len(words) != 1 or not SUMMARY.fullmatch(fold(str(words[0][1]))):
         return False
     name, cell = words[0]
     return name == last.index[0] and (frame[name] == cell).sum() == 1

@@ -99,10 +99,11 @@ def _usual_width(rows: list[Record]) -> int:
 
 
 def _fit(rows: list[Record]) -> tuple[int, int]:
-    """The right separator gives rows of one width, and sets the most numbers free."""
+    """The right separator frees the most numbers, leaves no other behind and gives even rows."""
+    last = [cell for _, cells in rows[-10:] for cell in cells[:SAMPLE_COLUMNS]]
+    freed = sum(is_value(cell) or -sum(map(cell.count, SEPARATORS)) for cell in last)
     width = _usual_width(rows)
-    regular = sum(len(cells) == width for _, cells in rows)
-    return sum(is_value(c) for _, cells in rows[-10:] for c in cells[:MAX_COLUMNS]), regular
+    return freed, sum(len(cells) == width for _, cells in rows)
 
 
 def _value_columns(rows: list[Record]) -> set[int]:

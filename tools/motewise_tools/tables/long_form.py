@@ -1,6 +1,7 @@
 """Long form: a row for each node or each reading, gathered into one wide row for each tick."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,9 @@ class LongForm:
     holds: bool  # a row is written only on change, so its value lasts until the next
 
 
-def take_long_form(cells: Cells, options: TableOptions, timed: bool) -> LongForm | None:
+def take_long_form(
+    cells: Cells, options: TableOptions, timed: bool, wanted: Sequence[str]
+) -> LongForm | None:
     node = cells.named(options.node_column, "--node-column")
     is_influx = "_measurement" in cells.frame or "_field" in cells.frame
     if is_influx:
@@ -51,8 +54,7 @@ def take_long_form(cells: Cells, options: TableOptions, timed: bool) -> LongForm
     nodes = [node] if node and node != channel else []
     if channel and value and (timed or options.node_column):
         if is_influx and not options.node_column:
-            tags = cells.frame.drop(columns=[channel, value])
-            nodes = [name for name in tags if tags[name].nunique(dropna=False) > 1]
+            nodes = _telling_tags(cells.frame.drop(columns=value), channel, wanted)
         return _by_reading(cells, nodes, channel, value, options)
     if node and value and cells.frame.shape[1] == 2:
         return _by_reading(cells, [], node, value, options)
@@ -67,13 +69,24 @@ def _node_column(cells: Cells) -> str | None:
     return None if any(map(is_value, cells.frame[name].dropna().head(20).astype(str))) else name
 
 
+def _telling_tags(frame: pd.DataFrame, channel: str, wanted: Sequence[str]) -> list[str]:
+    """InfluxDB's tags that differ between series, here or where the `wanted` names came from."""
+    fields = frame[channel].dropna().astype(str).unique()
+    nodes = ["_" + n.removesuffix(field) for n in wanted for field in fields if n.endswith(field)]
+    return [
+        str(name)
+        for name, tag in frame.drop(columns=channel).items()
+        if tag.nunique(dropna=False) > 1 or any(f"_{tag.iloc[0]}_" in node for node in nodes)
+    ]
+
+
 def _streams(
     cells: Cells, names: list[str], options: TableOptions
 ) -> tuple[np.ndarray, dict[tuple[str, ...], np.ndarray]]:
     """Each row's stream, and the rows of each. The last of `names` must never be empty."""
     keys = pd.DataFrame({n: to_names(cells.frame[n], options) for n in names}, dtype=object)
     if (unnamed := keys[names[-1]].isna().to_numpy()).any():
-        column = cells.frame[names[-1]].fillna("")
+        column = cells.frame[names[-1]].astype(object).fillna("")
         raise cell_error(column, unnamed, "does not say whose reading the row holds")
     grouped = keys.fillna("").groupby(names, sort=False)
     if grouped.ngroups > MAX_STREAMS:

@@ -20,6 +20,7 @@ from motewise_tools.tables.weka import is_arff, read_arff
 
 MAX_FILE_BYTES = 1 << 30
 GROUP_NAMES = ("sequence", "session", "recording", "trial", "run")
+REMARK_NAMES = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
 ROW_NAMES = ("id", "index", "row", "rowid", "no", "#", "unnamed:0", "seq", "sequence")
 
 
@@ -93,16 +94,18 @@ def _interpret(
     readings = [name for name in cells.frame if wanted and find_name(name, wanted)]
     rest = replace(cells, frame=cells.frame.drop(columns=readings))
     times = take_times(rest, options, exact_dates)
+    _drop_remarks(rest, options)
     group = _take_group(rest) if group is None else group
     cells.frame = cells.frame[[n for n in cells.frame if n in readings or n in rest.frame]]
 
     rows = ~blank if times or options.node_column else np.ones_like(blank)
     cells.frame = cells.frame if rows.all() else cells.frame[rows]
     labels = None if label is None else to_labels(label[rows], options)
-    groups = None if group is None else _fill(to_names(group[rows], options))
+    groups = None if group is None else _known_groups(group[rows], options)
     times = times and replace(times, seconds=_known_times(times.seconds[rows], cells.notes))
     is_wide = bool(readings) and not options.node_column
-    if not is_wide and (long := long_form.take_long_form(cells, options, times is not None)):
+    long = None if is_wide else long_form.take_long_form(cells, options, bool(times), wanted or ())
+    if long:
         table = _gather(long, cells, labels, times, groups, options, wanted)
         columns = [str(channel.cells.name) for channel in long.channels] + columns
     else:
@@ -132,6 +135,15 @@ def _check_names(
         )
 
 
+def _drop_remarks(cells: Cells, options: TableOptions) -> None:
+    """People's remarks often give the class away, and no sensor will supply them later."""
+    for name, column in list(cells.frame.items()):
+        is_text = column.dtype.kind not in "iuf" and name not in cells.nominal
+        if is_text and column_key(name) in REMARK_NAMES and not matches(name, options.nominal):
+            cells.notes.append(f"left out {name}, which holds remarks")
+            cells.take(name)
+
+
 def _take_group(cells: Cells) -> pd.Series | None:
     """A column that is named like a recording, and keeps each value for a stretch of rows."""
     name = cells.first_of(GROUP_NAMES)
@@ -148,6 +160,13 @@ def _take_group(cells: Cells) -> pd.Series | None:
 def _fill(values: np.ndarray) -> np.ndarray:
     """A row without a time or a group has that of the row before."""
     return pd.Series(values, dtype=values.dtype).ffill().bfill().to_numpy(copy=True)
+
+
+def _known_groups(column: pd.Series, options: TableOptions) -> np.ndarray:
+    groups = to_names(column, options)
+    if pd.isna(groups).all():
+        raise InputError(f"column {column.name} is empty, so it names no recordings")
+    return _fill(groups)
 
 
 def _known_times(seconds: np.ndarray, notes: list[str]) -> np.ndarray:

@@ -123,7 +123,7 @@ def _calendar(numbers: np.ndarray, unit: str | None, options: TableOptions) -> n
     if unit is None and _SERIAL_DAYS[0] < low and high < _SERIAL_DAYS[1]:
         stamps = pd.to_datetime(np.round((numbers - _SERIAL_1970) * DAY, 2), unit="s").round("10ms")
     elif unit is None and low >= 19000101 and high <= 21001231:
-        stamps = pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")
+        stamps = pd.to_datetime(numbers.astype(str), format="%Y%m%d.0", errors="coerce")
     else:
         return None
     if (stamps.isna() != np.isnan(numbers)).any():
