@@ -55,7 +55,7 @@ class ClockWatch:
         if abs(jump_s) > JUMP_S:
             log.warning("the clock jumped by %+.0f s", jump_s)
             self._check(now, steady)
-            self._gateway.clock_jumped(now)
+            self._gateway.clock_jumped(now, jump_s)
         elif steady >= self._check_at:
             self._check(now, steady)
         return now

@@ -6,6 +6,7 @@ from motewise_sink.config import Site
 from motewise_sink.messages import Message
 from motewise_sink.store import Store
 
+DROPPED = ("malformed", "other_version", "oversized", "over_rate", "unknown_topic")
 COUNTERS = (
     "frames",  # stored
     "backlog",  # of those, the ones that came too late for their answer
@@ -15,11 +16,7 @@ COUNTERS = (
     "commands",
     "commits",
     "trainings",
-    "malformed",
-    "other_version",
-    "oversized",
-    "over_rate",
-    "unknown_topic",
+    *DROPPED,
     "errors",
 )
 

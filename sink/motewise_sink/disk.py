@@ -1,5 +1,6 @@
 """Keeps the store within its budget, and short of filling the disk."""
 
+import math
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -25,34 +26,35 @@ class DiskKeeper(Adapter):
         self._steps: Iterator[None] | None = None
 
     def advance(self, now: float) -> Iterable[Message]:
-        gateway = self._gateway
+        store = self._gateway.store
         self.due = now + CHECK_S
-        budget = self._budget()
-        if gateway.store.used_bytes() <= budget * (PRUNE_TO if self._steps else 1):
+        spare = (
+            shutil.disk_usage(store.path.parent).free - RESERVE_BYTES if store.path else math.inf
+        )
+        # On a disk that something else has filled, the store keeps its size and reuses pages.
+        budget = min(self._gateway.site.store.max_mb * 1e6, PRUNE_TO * store.size() + max(0, spare))
+        trouble = None if spare > 0 else f"the disk of {store.path} is nearly full; free some room"
+        if store.used_bytes() <= budget * (PRUNE_TO if self._steps else 1):
             self._steps = None
-            gateway.alerts.set("disk", None, now)
-            return ()
-        self._steps = self._steps or prune(gateway.store, self._margins_s(), now)
+        else:
+            trouble = self._prune(budget, now) or trouble
+        self._gateway.alerts.set("disk", trouble, now)
+        return ()
+
+    def _prune(self, budget: float, now: float) -> str | None:
+        """Take one step, or say why none can be taken."""
+        self._steps = self._steps or prune(self._gateway.store, self._margins_s(), now)
         try:
             next(self._steps)
-            self.due = now + STEP_PAUSE_S
         except (StopIteration, sqlite3.DatabaseError) as end:
             self._steps, self.due = None, now + GIVE_UP_S
             cause = str(end) or "labelled and recent time is never dropped"
-            trouble = (
+            return (
                 f"the store cannot be pruned to its {budget / 1e6:,.0f} MB: {cause};"
                 " raise store.max_mb or free some disk"
             )
-            gateway.alerts.set("disk", trouble, now)
-        return ()
-
-    def _budget(self) -> float:
-        budget, path = self._gateway.site.store.max_mb * 1e6, self._gateway.store.path
-        if path is None:
-            return budget
-        # A disk that something else has filled stops our growth, but never shrinks our history.
-        spare = max(0, shutil.disk_usage(path.parent).free - RESERVE_BYTES)
-        return min(budget, path.stat().st_size + spare - (0 if spare else 1))
+        self.due = now + STEP_PAUSE_S
+        return None
 
     def _margins_s(self) -> dict[str, float]:
         return {

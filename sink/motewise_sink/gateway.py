@@ -205,11 +205,13 @@ class Gateway:
             self.context.clock_set = True
             self._send_setups(now)
 
-    def clock_jumped(self, now: float) -> None:
+    def clock_jumped(self, now: float, jump_s: float) -> None:
         """Forget whatever was timed by the old clock."""
+        self.started += jump_s
         self._committed = self._retry_at = self._poll_at = -math.inf
         for runner in self.zones.values():
             runner.reset_timers(now)
+            runner.was_away(now - jump_s, now)
         for node in self._nodes.values():
             node.reset_clock()
         for adapter in self._adapters:

@@ -60,13 +60,12 @@ class NodeLink:
 
     def _send_setup(self, now: float) -> None:
         period_s = None if self.state.source.relay else self._runner.config.period_s
-        offered = bool(self._model) and not self.state.model_trouble
         self._setup_sent = now
         self._send(
             "setup",
             now=millis(now) if self._context.clock_set else None,
-            model=self.state.wanted_model if offered else None,
-            size=len(self._model) if offered else None,
+            model=self.state.wanted_model,
+            size=len(self._model) or None,
             period_ms=period_s and millis(period_s),
         )
 

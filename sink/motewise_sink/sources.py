@@ -1,6 +1,5 @@
 """What the sink knows of one source: its latest readings, and what has been wrong for how long."""
 
-import math
 from collections.abc import Iterable
 
 from motewise.core import protocol
@@ -23,6 +22,7 @@ class SourceState:
         self.rate = RateLimit(messages_per_s)
         self.presence = "waiting"
         self.last_seen: float | None = None
+        self.watched_since = 0.0
         self.readings: Readings = {}
         self.why: dict[str, str] | None = None
         self.frames = 0
@@ -44,16 +44,14 @@ class SourceState:
 
     def state(self, now: float) -> str:
         hold_s = self.source.hold_s or self.source.period_s or self._tick_s
-        quiet_s = math.inf if self.last_seen is None else now - self.last_seen
-        if self.presence in ("online", "asleep") and quiet_s > SILENT_AFTER_HOLDS * hold_s:
-            return "waiting" if self.last_seen is None else "silent"
+        quiet_s = now - max(self.last_seen or 0, self.watched_since)
+        if self.presence != "offline" and quiet_s > SILENT_AFTER_HOLDS * hold_s:
+            return "silent"
         return self.presence
 
     def faults(self, now: float) -> Iterable[Fault]:
         """What is wrong at this moment."""
-        state = self.state(now)
-        # A device that reports only on change may be healthy and say nothing for days.
-        if state in ("silent", "offline") or state == "waiting" and self.source.hold_s != math.inf:
+        if self.state(now) in ("silent", "offline"):
             yield "silent", None, f"{self.name} is not heard from; check its power and network"
             return
         for channel, value in self.readings.items():

@@ -9,7 +9,7 @@ from motewise_sink.messages import AnswerMessage, Health, Readings
 class SourceStatus(Struct):
     name: str
     kind: str  # node, relay or device
-    state: str  # waiting (not heard since the start), online, asleep, silent or offline
+    state: str  # waiting (not heard yet), online, asleep, silent or offline
     last_seen: float | None
     readings: Readings
     why: dict[str, str]  # the cause of each gap, where the node gave one

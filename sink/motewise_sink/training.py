@@ -8,8 +8,8 @@ from typing import Protocol
 from msgspec import Struct
 
 from motewise.stream import history
+from motewise.stream.history import Sample
 from motewise.stream.settings import Source, ZoneSettings
-from motewise_sink.messages import Readings
 from motewise_sink.store import History
 
 
@@ -61,29 +61,22 @@ def longest_hold_s(sources: list[Source]) -> float:
     return max((hold for hold in holds if hold < math.inf), default=0.0)
 
 
-def samples_between(
-    store: History, zone: str, sources: list[Source], start: float, end: float, read_to: float
-) -> Iterator[tuple[str, float, Readings]]:
-    """The readings that stand from `start` to `end`, less those before `read_to`."""
-    names = {source.name for source in sources}
-    start = max(start - longest_hold_s(sources), read_to)
+def standing_readings(store: History, sources: list[Source], at: float) -> list[Sample]:
+    """What the devices that report only on change had last said, oldest first."""
     standing = [
         (source.name, *last)
         for source in sources
-        if source.hold_s == math.inf
-        and (last := store.last_readings(source.name, start))
-        and last[0] >= read_to
+        if source.hold_s == math.inf and (last := store.last_readings(source.name, at))
     ]
-    yield from sorted(standing, key=lambda sample: sample[1])
-    for frame in store.frames(zone, start, end):
-        if frame.source in names:
-            yield frame.source, frame.at, frame.body.r
+    return sorted(standing, key=lambda sample: sample[1])
 
 
-def _samples(
-    store: History, job: Job, spans: list[tuple[float, float]]
-) -> Iterator[tuple[str, float, Readings]]:
-    read_to = -math.inf
+def _samples(store: History, job: Job, spans: list[tuple[float, float]]) -> Iterator[Sample]:
+    names, read_to = {source.name for source in job.sources}, -math.inf
     for start, end in spans:
-        yield from samples_between(store, job.zone, job.sources, start, end, read_to)
+        start = max(start - longest_hold_s(job.sources), read_to)
+        yield from (s for s in standing_readings(store, job.sources, start) if s[1] >= read_to)
+        for frame in store.frames(job.zone, start, end):
+            if frame.source in names:
+                yield frame.source, frame.at, frame.body.r
         read_to = max(read_to, end)

@@ -35,6 +35,8 @@ class Uplink(Adapter):
         self._awaited: set[tuple[int, int]] = set()
         self._batch_sent = -math.inf
         self._heard = True  # from the higher sink, since the last batch
+        last = self._store.last_answer(zone)
+        self._sent_before = last and last.t  # a restart gives its last answer again
         self._reboot(gateway.started)
 
     def _reboot(self, now: float) -> None:
@@ -42,7 +44,7 @@ class Uplink(Adapter):
         self._booted = self._last_at = now
 
     def answered(self, zone: str, answer: AnswerMessage, now: float) -> Iterable[Message]:
-        if zone != self._zone:
+        if zone != self._zone or answer.t == self._sent_before:
             return ()
         at = answer.at + self._tick_s
         if at < self._last_at:

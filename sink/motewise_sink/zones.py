@@ -11,11 +11,13 @@ from motewise_sink.context import Context
 from motewise_sink.messages import AnswerMessage, Message, encode, envelope, millis
 from motewise_sink.sources import Fault, SourceState
 from motewise_sink.status import ZoneStatus
-from motewise_sink.training import samples_between
+from motewise_sink.store.history import Body
+from motewise_sink.training import longest_hold_s, standing_readings
 
 QUALITY_WINDOW_S = 300
 QUALITY_WINDOW_TICKS = 20
 INSPECTIONS_PER_ALERT = 10
+MAX_AWAY_S = 600  # after a longer stop, what an on-change device last said is not believed
 WARM_UP_FRAMES = 30_000  # among all zones; it bounds the time that a start takes
 
 
@@ -49,33 +51,44 @@ class ZoneRunner:
         self._inspect_at = now
         self._quality_at = now + self._quality_window_s
         for state in self.sources.values():
-            state.last_seen = state.last_seen and now
+            state.watched_since, state.last_seen = now, state.last_seen and now
 
     def resume(self, now: float) -> None:
         """Take up where the store ends. The stored models must be installed first."""
         store = self._context.store
-        self._warm_up(now)
+        if stopped := store.fact("clock"):
+            self._warm_up(now)
+            self.was_away(stopped, now)
         for label in store.labels(self.name, now):
             self.zone.advance(now - self.config.tick_s)  # or it would take the label for the past
             self.zone.label(*label)
         if unseen_s := store.unlearned_s(self.name, now):
             self.zone.schedule.changed(math.ceil(unseen_s / self.config.tick_s), now)
 
+    def was_away(self, at: float, now: float) -> None:
+        """Keep what on-change devices last said, unless the sink may have missed a change."""
+        store = self._context.store
+        unheard = [state.source for state in self.sources.values() if not state.frames]
+        for name, _, readings in standing_readings(store, unheard, math.inf):
+            if now - at > MAX_AWAY_S and any(value is not None for value in readings.values()):
+                readings = dict.fromkeys(readings)
+                store.add_device_frame(self.name, at, name, encode(Body(readings)))
+                self.zone.silence(name)
+            self.sources[name].readings = readings
+
     def _warm_up(self, now: float) -> None:
         """Live the last ticks again, so that a restart answers at once and knows what stands."""
         store, last_tick = self._context.store, now - self.config.tick_s
-        start = now - lead_in_s(self.settings)
-        if store.time_of_newest(self.name, 1, now) < start:
-            return
-        share = WARM_UP_FRAMES // len(self._context.site.zones)
-        start = max(start, store.time_of_newest(self.name, share, now))
-        self.zone.advance(min(start, last_tick))
         sources = [state.source for state in self.sources.values()]
-        for name, at, readings in samples_between(store, self.name, sources, start, now, -math.inf):
+        share = WARM_UP_FRAMES // len(self._context.site.zones)
+        start = now - lead_in_s(self.settings)
+        first = store.time_of_newest(self.name, share, now, start - longest_hold_s(sources))
+        self.zone.advance(min(max(start, first), last_tick))
+        for name, at, readings in standing_readings(store, sources, first):
             self.zone.add(name, at, readings)
-            state = self.sources[name]
-            if state.kind == "device":
-                state.readings |= readings
+        for at, name, _, _, body in store.frames(self.name, first, now):
+            if name in self.sources:
+                self.zone.add(name, at, body.r, body.m, body.model)
         while self.zone.advance(last_tick):
             pass
         self.zone.quality()

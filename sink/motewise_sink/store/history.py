@@ -89,9 +89,12 @@ class History:
     def fact(self, name: str) -> Any:
         return self.value("SELECT value FROM facts WHERE name = ?", name)
 
+    def size(self) -> int:
+        """In bytes, with the pages that pruning has freed."""
+        return self.value("PRAGMA page_count") * self.value("PRAGMA page_size")
+
     def used_bytes(self) -> int:
-        pages = self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")
-        return pages * self.value("PRAGMA page_size")
+        return self.size() - self.value("PRAGMA freelist_count") * self.value("PRAGMA page_size")
 
     def extent(self, zone: str) -> tuple[float, float] | None:
         """The times of the zone's first and last frames."""
@@ -99,13 +102,14 @@ class History:
         last = self.value("SELECT max(at) FROM frames WHERE zone = ?", zone)
         return None if first is None else (first, last)
 
-    def time_of_newest(self, zone: str, nth: int, before: float) -> float:
-        """The time of the zone's `nth` newest frame, or -inf if it has fewer."""
+    def time_of_newest(self, zone: str, nth: int, end: float, start: float = -math.inf) -> float:
+        """The time of the `nth` newest frame of a range, or `start` if it has fewer."""
         at = self.value(
-            "SELECT at FROM frames WHERE zone = ? AND at <= ? ORDER BY at DESC LIMIT 1 OFFSET ?",
-            *(zone, before, nth - 1),
+            "SELECT at FROM frames WHERE zone = ? AND at >= ? AND at < ?"
+            " ORDER BY at DESC LIMIT 1 OFFSET ?",
+            *(zone, start, end, nth - 1),
         )
-        return -math.inf if at is None else at
+        return start if at is None else at
 
     def frames(
         self, zone: str, start: float = -math.inf, end: float = math.inf

@@ -1,0 +1,184 @@
+"""Alerts, quality reports, outside devices and the clock."""
+
+import math
+
+import pytest
+
+from motewise.core.errors import InputError
+from motewise_sink.clock import ClockWatch, SystemClock
+from motewise_sink.commands import LabelNow
+from motewise_sink.config import ChannelConfig, DeviceConfig, Site
+from motewise_sink.store import Store
+from motewise_sink.training import standing_readings
+from support.gateway import T0, Rig, frame, hall
+
+HEALTH = {"v": 1, "boot": 7, "up": 0}
+
+
+def alerts(rig):
+    return [
+        (a["kind"], a["source"], a.get("channel")) for a in rig.sent("hall/alerts")[-1]["alerts"]
+    ]
+
+
+def test_a_silent_node_raises_an_alert_only_once_it_lasts():
+    rig = Rig()
+    rig.live("busy", 5)
+    rig.live("busy", 50, nodes="a")
+    assert rig.sent("hall/alerts") == []
+    rig.live("busy", 25, nodes="a")
+    assert alerts(rig) == [("silent", "b", None)]
+    rig.live("busy", 7)
+    assert alerts(rig) == []
+
+
+def test_a_dead_sensor_is_named_with_its_cause():
+    rig = Rig(Site(zones={"hall": hall(nodes=["a"])}))
+    for seq in range(70):
+        rig.up("a", "frame", frame(seq, r={"x": 1, "co2": None}, why={"co2": "timeout"}))
+        rig.wait(10)
+    assert alerts(rig) == [("gap", "a", "co2")]
+    assert "timeout" in rig.status().alerts[0].text
+    assert rig.sent("/quality")[-1]["sources"]["a"]["missing"] == 0.5
+
+
+def test_a_battery_node_is_not_dead_between_batches_even_after_a_restart(tmp_path):
+    site = Site(zones={"hall": hall(nodes=["a"])})
+    rig = Rig(site, Store(tmp_path / "s.db"))
+    rig.up("a", "health", HEALTH | {"period_ms": 10_000, "batch_ms": 1_800_000})
+    rig.up("a", "frame", frame(0))
+    rig.wait()
+    rig = Rig(site, Store(tmp_path / "s.db"), T0 + 900)
+    rig.live("busy", 80, nodes="")
+    assert (rig.sent("/answer")[-1]["dead"], rig.sent("hall/alerts")) == ([], [])
+    rig.live("busy", 20, nodes="")
+    assert rig.sent("/answer")[-1]["dead"] == ["a"]
+
+
+def test_a_last_will_ends_the_nodes_readings_at_once():
+    rig = Rig()
+    rig.up("b", "health", HEALTH | {"period_ms": 600_000})
+    rig.live("busy", 2)
+    rig.up("b", "status", b"offline")
+    rig.live("busy", 2, nodes="a")
+    assert (rig.sent("/answer")[-1]["dead"], rig.status().sources[1].state) == (["b"], "offline")
+
+
+CHANNELS = [ChannelConfig(name=name, topic=name) for name in ("open", "volts")]
+DOOR = Site(
+    zones={
+        "hall": hall(nodes=[], devices=[DeviceConfig(name="d", channels=CHANNELS, on_change=True)])
+    }
+)
+
+
+def test_an_on_change_reading_stands_for_answers_for_training_and_through_a_restart(tmp_path):
+    rig = Rig(DOOR, Store(tmp_path / "s.db"))
+    rig.gateway.feed("d", {"open": True}, T0)
+    rig.gateway.feed("d", {"volts": math.nan}, T0 + 1)
+    rig.gateway.feed("d", {"volts": 3}, T0 + 2)
+    rig.live("busy", 100, nodes="")
+    assert (rig.sent("/answer")[-1]["dead"], rig.sent("hall/alerts")) == ([], [])
+    sources = DOOR.zones["hall"].sources()
+    assert standing_readings(rig.store, sources, T0 + 900) == [
+        ("d", T0 + 2, {"open": 1, "volts": 3})
+    ]
+
+    rig = Rig(DOOR, Store(tmp_path / "s.db"), rig.now + 30)
+    rig.live("busy", 2, nodes="")
+    assert rig.sent("/answer")[-1]["dead"] == []
+    rig.gateway.set_offline("d", rig.now)
+    rig.live("busy", 2, nodes="")
+    assert rig.sent("/answer")[-1]["dead"] == ["d"]
+    assert rig.store.last_readings("d")[1] == {"open": None, "volts": None}
+
+
+def test_an_on_change_reading_does_not_outlast_a_long_stop_of_the_sink(tmp_path):
+    rig = Rig(DOOR, Store(tmp_path / "s.db"))
+    rig.gateway.feed("d", {"open": True}, T0)
+    rig.live("busy", 2, nodes="")
+    rig = Rig(DOOR, Store(tmp_path / "s.db"), T0 + 86400)
+    rig.live("busy", 3, nodes="")
+    assert rig.sent("/answer")[-1]["dead"] == ["d"]
+    rig.gateway.commit(rig.now)
+    assert rig.store.last_readings("d")[1] == {"open": None}  # nor for training
+
+
+class Pi(SystemClock):
+    """A clock that is `error_s` wrong until NTP answers."""
+
+    def __init__(self, rig, ntp, error_s=0.0):
+        self.rig, self.ntp, self.error_s = rig, ntp, error_s
+        self.watch = ClockWatch(rig.gateway, self)
+        self.watch.now()
+
+    def now(self):
+        return self.rig.now
+
+    def steady(self):
+        return self.rig.now - self.error_s
+
+    def synchronised(self):
+        return self.ntp
+
+    def run(self, seconds):
+        self.rig.now += seconds
+        self.watch.now()
+        self.rig.wait()
+
+    def synchronise(self):
+        self.rig.now -= self.error_s
+        self.ntp, self.error_s = True, 0.0
+        self.run(2)
+
+
+def test_a_pi_that_boots_with_a_stale_time_neither_hands_it_out_nor_stores_by_it(tmp_path):
+    rig = Rig(store=Store(tmp_path / "s.db"))
+    pi = Pi(rig, ntp=True)
+    pi.run(1)
+
+    rig = Rig(store=Store(tmp_path / "s.db"), now=T0 - 3000)
+    pi = Pi(rig, ntp=False, error_s=-10_000)
+    rig.up("a", "health", HEALTH)
+    rig.up("a", "frame", frame(0))
+    pi.run(20)
+    assert (rig.sent("/setup"), rig.sent("/ack")) == ([{"v": 1}], [])
+    assert rig.sent("/answer")
+    with pytest.raises(InputError, match="clock is not set"):
+        rig.gateway.command("hall", LabelNow("busy"), rig.now)
+
+    pi.synchronise()
+    assert rig.sent("/setup")[-1]["now"] == (T0 + 7022) * 1000
+    rig.up("a", "frame", frame(1, up=22_000))
+    rig.up("a", "backlog", frame(0))
+    pi.run(10)
+    assert [f.at for f in rig.store.frames("hall")] == [T0 + 7000, T0 + 7022]
+    assert rig.sent("/answer")[-1]["t"] == (T0 + 7020) * 1000
+    assert rig.gateway.alerts.active == []
+
+
+@pytest.mark.parametrize(
+    ("trusted", "now", "handed_out"),
+    [(False, T0 + 9, False), (True, T0 + 9, True), (True, T0 - 9, False)],
+)
+def test_a_machine_without_ntp_stores_at_once_and_hands_out_only_a_trusted_time(
+    trusted, now, handed_out
+):
+    store = Store()
+    store.commit(T0)
+    rig = Rig(Site(zones={"hall": hall()}, trust_clock=trusted), store, now)
+    pi = Pi(rig, ntp=False)
+    rig.up("a", "frame", frame(0))
+    pi.run(1)
+    assert ("now" in rig.sent("/setup")[-1], len(rig.sent("/ack"))) == (handed_out, 1)
+
+
+def test_answers_and_commits_go_on_when_the_clock_is_set_back():
+    rig = Rig()
+    pi = Pi(rig, ntp=False, error_s=86400)
+    rig.live("busy", 3)
+    pi.synchronise()
+    rig.up("a", "frame", frame(9))
+    pi.run(20)
+    assert rig.sent("a/down/ack")[-1]["seqs"] == [[9, 9]]
+    assert rig.now - 30 < rig.sent("/answer")[-1]["t"] / 1000 < rig.now

@@ -1,0 +1,168 @@
+"""Training, model history and delivery, in virtual time with real nodes."""
+
+import shutil
+from concurrent.futures import Future
+
+import pytest
+
+from motewise.core.errors import InputError
+from motewise_node.node import Node
+from motewise_sink.commands import LabelSpans, Rollback, Undo, execute
+from motewise_sink.store import Store
+from motewise_sink.store.history import Learning
+from motewise_sink.training import Job, Outcome
+from motewise_sink.worker import WorkerTrainer
+from support.gateway import T0, Rig, frame, hall
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    """A store with two versions of models: the second has the classes the wrong way round."""
+    path = tmp_path_factory.mktemp("taught") / "s.db"
+    rig = Rig(store=Store(path))
+    spans = [(*rig.live(name, 15), name) for name in ("empty", "busy") * 3]
+    swapped = [(start, end, {"empty": "busy", "busy": "empty"}[name]) for start, end, name in spans]
+    for labels in (spans, swapped):
+        rig.gateway.command("hall", LabelSpans(labels), rig.now)
+        rig.live("busy", 3)
+    rig.gateway.commit(rig.now)
+    rig.store.close()
+    return path, rig.now
+
+
+class Idle:
+    """A trainer whose jobs end when the test says."""
+
+    def __init__(self):
+        self.futures = []
+
+    def submit(self, job):
+        self.futures.append(Future())
+        return self.futures[-1]
+
+
+@pytest.fixture
+def trainer():
+    return Idle()
+
+
+@pytest.fixture
+def restart(taught, tmp_path, trainer):
+    shutil.copy(taught[0], tmp_path / "s.db")
+    return lambda: Rig(store=Store(tmp_path / "s.db"), now=taught[1] + 2, trainer=trainer)
+
+
+def test_a_restart_answers_at_once_from_the_stored_models_and_does_not_retrain(restart, trainer):
+    rig = restart()
+    rig.wait()
+    [answer] = rig.sent("/answer")
+    assert (answer["best"], answer["t"], answer["dead"]) == ("empty", (rig.now - 12) * 1000, [])
+    rig.wait(3600)
+    assert trainer.futures == []
+
+
+def test_a_rollback_from_another_process_changes_the_answers(restart, tmp_path):
+    rig = restart()
+    assert [(m.version, m.active) for m in rig.store.models("hall")] == [(2, True), (1, False)]
+    execute(Store(tmp_path / "s.db"), rig.site, "hall", Rollback(), rig.now)
+    rig.live("busy", 3)
+    assert (rig.sent("/answer")[-1]["best"], rig.status().model_version) == ("busy", 1)
+    with pytest.raises(InputError, match="no earlier model"):
+        rig.gateway.command("hall", Rollback(), rig.now)
+    assert restart().status().model_version == 1
+
+
+def test_a_node_fetches_its_model_and_then_the_one_rolled_back_to(restart):
+    rig, node = restart(), Node("a", ["x"], 99, 10_000)
+    node.connected(0)
+
+    def converse():
+        for _ in range(60):
+            for topic, payload in node.poll(0):
+                rig.gateway.receive(topic, payload, rig.now)
+            for topic, payload, _ in rig.gateway.advance(rig.now):
+                node.receive(topic, payload, 0)
+        node.sample([26.0], 0)
+        return node.model.classes[max((0, 1), key=node.mass.__getitem__)]
+
+    assert converse() == "empty"
+    rig.gateway.command("hall", Rollback(), rig.now)
+    assert converse() == "busy"
+    assert rig.status().sources[0].model_current
+
+
+def test_a_node_that_runs_another_model_is_reminded_once_a_minute(restart):
+    rig = restart()
+    rig.live("busy", 10)
+    assert len(rig.sent("a/down/setup")) == 2
+
+
+def test_a_model_too_large_for_its_node_raises_an_alert(restart):
+    rig = restart()
+    rig.up("a", "health", {"v": 1, "boot": 7, "up": 0, "max_model": 10})
+    rig.live("busy", 70)
+    [alert] = rig.status().alerts
+    assert (alert.kind, alert.source, "takes 10" in alert.text) == ("model", "a", True)
+
+
+def test_an_undo_while_the_sink_was_down_leads_to_training(restart, trainer, tmp_path):
+    rig = restart()
+    execute(Store(tmp_path / "s.db"), rig.site, "hall", Undo(), rig.now)
+    restart().wait(60)
+    assert len(trainer.futures) == 1
+
+
+@pytest.mark.parametrize(("at", "trainings"), [(T0 + 100, 1), (T0 - 100, 0)])
+def test_backlog_leads_to_training_only_in_labelled_time(restart, trainer, at, trainings):
+    rig = restart()
+    rig.up("a", "backlog", frame(0, boot=1, t=round(at * 1000)))
+    rig.live("busy", 4)
+    assert len(trainer.futures) == trainings
+
+
+def test_a_rollback_outranks_the_training_that_was_under_way(restart, trainer):
+    rig = restart()
+    rig.gateway.command("hall", Undo(), rig.now)
+    rig.live("busy", 3)
+    rig.gateway.command("hall", Rollback(), rig.now)
+    trainer.futures[0].set_result(Outcome(rig.store.model_data(2), "better"))
+    rig.wait(1)
+    assert (rig.status().model_version, len(rig.store.models("hall"))) == (1, 2)
+
+
+def test_a_failed_training_keeps_the_models_and_is_tried_again(restart, trainer):
+    rig = restart()
+    rig.gateway.command("hall", Undo(), rig.now)
+    rig.live("busy", 3)
+    trainer.futures[0].set_exception(ChildProcessError("out of memory"))
+    rig.live("busy", 70)
+    assert (rig.status().model_version, len(trainer.futures)) == (2, 2)
+    assert [alert.kind for alert in rig.status().alerts] == ["training"]
+
+
+def test_damaged_models_are_trained_anew(restart, trainer):
+    store = restart().store
+    good = store.model_data(1)
+    store.db.execute("UPDATE models SET data = substr(data, 1, 500)")
+    rig = restart()
+    rig.wait()
+    trainer.futures[0].set_result(Outcome(good, "the first models"))
+    rig.wait(1)
+    assert rig.status().model_version == 3
+
+
+def test_ten_versions_are_kept():
+    store = Store()
+    for _ in range(13):
+        store.record_training("hall", Learning(store.learning("hall").version), b"models")
+    assert [entry.version for entry in store.models("hall")] == list(range(13, 3, -1))
+
+
+def test_the_worker_reports_a_failure(tmp_path):
+    worker = WorkerTrainer(tmp_path / "absent.db")
+    try:
+        future = worker.submit(Job("hall", hall().settings(), hall().sources(), T0, None))
+        with pytest.raises(ChildProcessError, match="there is no store"):
+            future.result(120)
+    finally:
+        worker.close()
