@@ -15,7 +15,7 @@ from motewise_tools.tables.delimited import read_delimited
 from motewise_tools.tables.options import TableOptions
 from motewise_tools.tables.spelling import column_key, find_name, listed, matches
 from motewise_tools.tables.ticks import find_ticks
-from motewise_tools.tables.times import Times, end_to_end, take_times
+from motewise_tools.tables.times import Times, take_times
 from motewise_tools.tables.weka import is_arff, read_arff
 
 MAX_FILE_BYTES = 1 << 30
@@ -214,7 +214,7 @@ def _wide(
 ) -> Table:
     typed = _readings([column for _, column in cells.frame.items()], cells, options, wanted)
     frame = pd.DataFrame({r.name: r for r in typed.values()}, index=cells.frame.index, copy=False)
-    seconds = times and (end_to_end(times.seconds) if times.elapsed else times.seconds)
+    seconds = times.at(slice(None)) if times else None
     step = 1
     if seconds is not None and seconds[0] > seconds[-1] and (np.diff(seconds) <= 0).all():
         step = -1  # newest first
@@ -258,12 +258,10 @@ def _gather(
     typed = _readings(columns, cells, options, wanted)
     wide = {r.name: spread(r, channels[name].rows) for name, r in typed.items()}
     last = order[np.r_[ticks[order][1:] != ticks[order][:-1], True]]
-    if times:
-        seconds = end_to_end(times.seconds[last]) if times.elapsed else times.seconds[last]
     return Table(
         pd.DataFrame(wide, index=range(count)),
         labels,
-        seconds,
+        times.at(last) if times else None,
         None if groups is None else groups[last],
         long_form.sources([replace(channels[name], cells=r) for name, r in typed.items()]),
         ticks,

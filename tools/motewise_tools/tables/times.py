@@ -28,6 +28,10 @@ class Times:
     seconds: np.ndarray  # NaN where a row has none
     elapsed: bool = False  # counted from the start of a recording, so it may start again
 
+    def at(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The times of these rows, with recordings laid end to end."""
+        return _end_to_end(self.seconds[rows]) if self.elapsed else self.seconds[rows]
+
 
 def take_times(cells: Cells, options: TableOptions, exact: bool) -> Times | None:
     """Remove the time column, or a date and a time-of-day column, and read them."""
@@ -35,7 +39,7 @@ def take_times(cells: Cells, options: TableOptions, exact: bool) -> Times | None
     names = sorted(cells.frame, key=lambda name: not _TIME_NAME.fullmatch(column_key(name)))
     dates = [name for name in names if _looks_like(cells.frame[name], DATE)]
     clocks = [name for name in names if _looks_like(cells.frame[name], CLOCK)]
-    if given in dates or given in clocks:
+    if given and given in dates + clocks:
         dates, clocks = ([given], clocks) if given in dates else (dates, [given])
     elif given:
         return _take_given(cells, given, options, exact)
@@ -55,7 +59,7 @@ def take_times(cells: Cells, options: TableOptions, exact: bool) -> Times | None
     return Times(seconds + DAY * midnights, elapsed=True)
 
 
-def end_to_end(seconds: np.ndarray) -> np.ndarray:
+def _end_to_end(seconds: np.ndarray) -> np.ndarray:
     """Where elapsed time starts again, carry on one usual step after the row before."""
     steps = np.diff(seconds, prepend=seconds[0])
     usual = np.median(steps[steps > 0]) if (steps > 0).any() else 1.0
