@@ -62,6 +62,9 @@ class UntrainedJudge:
         self.tree = HoeffdingTree(max_bytes=TREE_BYTES)
         self.channels = bucket.channels
 
+    def forget(self) -> None:
+        """It has no memory of the ticks before."""
+
     def learn(self, measured: np.ndarray, names: list[str]) -> None:
         self.tree.learn(measured, names)
         self._learned += len(names)
@@ -103,6 +106,9 @@ class TrainedJudge:
         self._width, self._columns = -1, np.empty(0, np.int64)
         self.tree = models.panel.tree
         self.channels = models.panel.channels
+
+    def forget(self) -> None:
+        self._hearing = Hearing(self._panel, self._discounts.limits)
 
     def learn(self, measured: np.ndarray, names: list[str]) -> None:
         self.tree.learn(self._own(measured), names)

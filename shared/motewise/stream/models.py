@@ -13,7 +13,7 @@ from motewise.core.errors import InputError
 from motewise.stream.fusion.discounts import Discounts
 from motewise.stream.fusion.memory import Scaling
 from motewise.stream.fusion.panel import Panel
-from motewise.stream.fusion.zone_model import Forest, Networks
+from motewise.stream.fusion.zone_model import Forest, Neighbours, Networks
 from motewise.stream.tree import HoeffdingTree
 
 VERSION = 1
@@ -55,7 +55,14 @@ class ZoneModels:
         files = {"header": json.dumps(header).encode(), "tree": panel.tree.to_bytes()}
         files |= {f"node{i}": file for i, file in enumerate(panel.node_models.values())}
         arrays = {name: np.frombuffer(file, np.uint8) for name, file in files.items()}
-        for group in (panel.scaling, panel.forest, panel.networks, self.discounts, self.lessons):
+        for group in (
+            panel.scaling,
+            panel.forest,
+            panel.networks,
+            panel.neighbours,
+            self.discounts,
+            self.lessons,
+        ):
             arrays |= {f"{type(group).__name__}.{k}": a for k, a in group._asdict().items()}
         out = io.BytesIO()
         np.savez_compressed(out, allow_pickle=False, prior=panel.prior, **arrays)
@@ -70,7 +77,7 @@ class ZoneModels:
             raise InputError(f"the zone's models are damaged: {error}") from None
         if header["version"] != VERSION:
             raise InputError(f"the zone's models have format {header['version']}; upgrade Motewise")
-        scaling, forest, networks, discounts, lessons = (
+        scaling, forest, networks, neighbours, discounts, lessons = (
             kind(*(arrays[f"{kind.__name__}.{name}"] for name in kind._fields)) for kind in _GROUPS
         )
         panel = Panel(
@@ -80,10 +87,11 @@ class ZoneModels:
             scaling,
             forest,
             networks,
+            neighbours,
             HoeffdingTree.from_bytes(arrays["tree"].tobytes()),
             {name: arrays[f"node{i}"].tobytes() for i, name in enumerate(header["nodes"])},
         )
         return cls(panel, discounts, lessons, header["tick_s"], header["risk"])
 
 
-_GROUPS: list = [Scaling, Forest, Networks, Discounts, Lessons]
+_GROUPS: list = [Scaling, Forest, Networks, Neighbours, Discounts, Lessons]

@@ -1,7 +1,8 @@
 """Says when a zone's models are worth training again.
 
-Training follows each doubling of the labelled rows, so its total cost stays in proportion to them.
-It also follows a pause in labelling, so that a person sees the effect of a label; those are rationed.
+Training follows each fourfold growth of the labelled rows, so its total cost stays in proportion
+to them. It also follows a pause in labelling, so that a person sees the effect of a label; those
+trainings are rationed.
 """
 
 import math
@@ -10,8 +11,10 @@ from motewise.stream.history import MAX_LABELLED_TICKS
 from motewise.stream.settings import ZoneSettings
 
 FIRST_ROWS = 16
+GROWTH = 4
 PAUSE_S = 10.0
 PAUSE_TICKS = 10
+RATION_ROWS = 2000  # a training on more rows uses up more than one ration
 BURST = 6  # trainings that may follow one another after a calm spell
 
 
@@ -36,11 +39,13 @@ class RetrainSchedule:
             return False
         rationed = self._spent_until > now + (BURST - 1) * self._ration_s
         paused = now >= self._paused_at and not rationed
-        return self._doubled() or paused or now >= self._overdue_at
+        return self._grown() or paused or now >= self._overdue_at
 
     def started(self, now: float) -> None:
-        if not self._doubled():
-            self._spent_until = max(self._spent_until, now) + self._ration_s
+        if not self._grown():
+            self._spent_until = max(self._spent_until, now) + self._ration_s * max(
+                1, self.learned / RATION_ROWS
+            )
         self.learned = min(self.learned + self._pending, MAX_LABELLED_TICKS)
         self._pending = 0
 
@@ -50,5 +55,7 @@ class RetrainSchedule:
         self._overdue_at += seconds
         self._spent_until += seconds
 
-    def _doubled(self) -> bool:
-        return self._pending >= max(FIRST_ROWS, self.learned)
+    def _grown(self) -> bool:
+        return self._pending >= min(
+            max(FIRST_ROWS, (GROWTH - 1) * self.learned), MAX_LABELLED_TICKS
+        )

@@ -114,6 +114,7 @@ class Zone:
                 bucket.seek(resume if stop - resume <= MAX_IDLE_TICKS else stop)
             elif resume - bucket.next_tick > MAX_IDLE_TICKS:
                 bucket.seek(resume)
+                self._judge.forget()
         assert bucket.next_tick is not None
         return max(stop - bucket.next_tick, 0)
 

@@ -12,11 +12,11 @@ from motewise.stream.bucket import Channel, Claim
 from motewise.stream.compiled import lean_kernel
 from motewise.stream.fusion.memory import HALF_LIVES, Memory, Scaling
 from motewise.stream.fusion.trust import Trust
-from motewise.stream.fusion.zone_model import Forest, Networks
+from motewise.stream.fusion.zone_model import Forest, Neighbours, Networks
 from motewise.stream.tree import HoeffdingTree
 
 FLOOR = 0.02  # no source may rule a class out
-FOREST, NETWORKS, TREE, PRIOR, PAST = range(5)  # the first terms of the evidence
+FOREST, NETWORKS, NEIGHBOURS, TREE, PRIOR, PAST = range(6)  # the first terms of the evidence
 NODES = PAST + len(HALF_LIVES)  # the sources' terms follow
 _RATES = 1 - 0.5 ** (1 / np.array(HALF_LIVES))
 
@@ -29,6 +29,7 @@ class Panel:
     scaling: Scaling
     forest: Forest
     networks: Networks
+    neighbours: Neighbours
     tree: HoeffdingTree  # its labels are class names
     node_models: dict[str, bytes]  # a source with none is a lower sink
 
@@ -104,12 +105,13 @@ class Hearing:
         lying, contradiction = self._trust.judge(nodes, live)
         ignored = lying.take(panel.owners, axis=1)
         features, novelty = self._memory.features(measured, ignored)
-        forest = panel.forest.proba(features)
-        networks = panel.networks.proba(features).astype(float)
         tree = self._tree_proba(np.where(ignored, np.nan, repaired))
+        own = np.empty((PRIOR, len(measured), len(panel.classes)))
+        own[FOREST], own[NETWORKS] = panel.forest.proba(features), panel.networks.proba(features)
+        own[NEIGHBOURS], own[TREE] = panel.neighbours.proba(features), tree[:, : own.shape[2]]
         terms = np.empty((len(measured), NODES + len(self._witnesses), len(panel.classes)))
-        _gather(forest, networks, tree, nodes, lying, panel.prior, _RATES, self._past, terms)
-        present, zone = (known > ignored).sum(axis=1), (forest + networks) / 2
+        _gather(own, nodes, lying, panel.prior, _RATES, self._past, terms)
+        present, zone = (known > ignored).sum(axis=1), own[:TREE].sum(axis=0) / TREE
         return Evidence(terms, masses, live, lying, contradiction, present, novelty, zone, tree)
 
     @property
@@ -157,9 +159,7 @@ def _plausibilities(masses: np.ndarray, prior: np.ndarray, out: np.ndarray) -> N
 
 @lean_kernel
 def _gather(
-    forest: np.ndarray,
-    networks: np.ndarray,
-    tree: np.ndarray,
+    own: np.ndarray,
     nodes: np.ndarray,
     lying: np.ndarray,
     prior: np.ndarray,
@@ -169,9 +169,8 @@ def _gather(
 ) -> None:
     for i in range(len(terms)):
         for c in range(len(prior)):
-            terms[i, FOREST, c] = np.log(FLOOR + forest[i, c] / prior[c])
-            terms[i, NETWORKS, c] = np.log(FLOOR + networks[i, c] / prior[c])
-            terms[i, TREE, c] = np.log(FLOOR + tree[i, c] / prior[c])
+            for member in range(len(own)):
+                terms[i, member, c] = np.log(FLOOR + own[member, i, c] / prior[c])
             terms[i, PRIOR, c] = np.log(prior[c])
             for h in range(len(rates)):
                 terms[i, PAST + h, c] = past[h, c]

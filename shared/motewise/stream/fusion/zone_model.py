@@ -1,14 +1,15 @@
-"""The model of the whole zone: a forest and a few small networks over the same features."""
+"""The model of the whole zone: a forest, a few small networks and the nearest labelled rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from motewise.stream.compiled import lean_kernel
-from motewise.stream.fusion.memory import GAP
 
 LEAF = -1
 VOTE_STEPS = 255
+NEIGHBOURS = 10
+_BATCH_ROWS = 128
 
 
 class Forest(NamedTuple):
@@ -35,14 +36,31 @@ class Networks(NamedTuple):
     output_bias: np.ndarray
 
     def proba(self, features: np.ndarray) -> np.ndarray:
-        channels = len(self.hidden) - features.shape[1]
-        units = np.maximum(network_inputs(features, channels) @ self.hidden + self.hidden_bias, 0)
-        return softmax(units @ self.output + self.output_bias)
+        units = np.maximum(features @ self.hidden + self.hidden_bias, 0)
+        return softmax((units @ self.output + self.output_bias).astype(float))
 
 
-def network_inputs(features: np.ndarray, channels: int) -> np.ndarray:
-    gaps = features == GAP
-    return np.concatenate((features * ~gaps, gaps[:, :channels]), axis=1)
+class Neighbours(NamedTuple):
+    """Labelled rows. A gap just drops out of the distance, so every outage is served exactly."""
+
+    points: np.ndarray  # channels by rows
+    norms: np.ndarray
+    truth: np.ndarray  # one-hot
+
+    def proba(self, features: np.ndarray) -> np.ndarray:
+        if len(features) > _BATCH_ROWS:
+            cuts = range(_BATCH_ROWS, len(features), _BATCH_ROWS)
+            return np.concatenate([self.proba(part) for part in np.split(features, cuts)])
+        channels, count = self.points.shape
+        z, gaps = features[:, :channels], features[:, channels : 2 * channels] > 0
+        distances = (-2 * z) @ self.points
+        distances += self.norms
+        if (lost := gaps.any(axis=0)).any():
+            distances -= gaps[:, lost].astype(np.float32) @ self.points[lost] ** 2
+        nearest = distances.argpartition(min(NEIGHBOURS, count - 1), axis=1)[:, :NEIGHBOURS]
+        squares = distances[np.arange(len(z))[:, None], nearest] + (z * z).sum(axis=1)[:, None]
+        votes = ((1 / (abs(squares) + 0.05))[:, None] @ self.truth[nearest])[:, 0].astype(float)
+        return votes / votes.sum(axis=1, keepdims=True)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

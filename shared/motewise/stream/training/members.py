@@ -3,22 +3,25 @@
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.neural_network import MLPClassifier
 
 from motewise.learn import CredalClassifier
-from motewise.stream.fusion.zone_model import LEAF, VOTE_STEPS, Forest, Networks, network_inputs
+from motewise.learn.head import BATCH, fit_head
+from motewise.stream.fusion.zone_model import LEAF, VOTE_STEPS, Forest, Neighbours, Networks
 from motewise.stream.judges import TREE_BYTES
 from motewise.stream.tree import HoeffdingTree
 
-MAX_LEAVES = 1000
-HIDDEN_UNITS = 128
-EPOCHS = 12
+MAX_LEAVES = 1500
+FOREST_EXAMPLES = 24_000
+HIDDEN_UNITS = 96
+DECAY = 0.05
+EPOCHS, MIN_STEPS = 8, 100
+MAX_NEIGHBOURS, MAX_NEIGHBOUR_CELLS = 4500, 160_000
 
 
 def fit_forest(features: np.ndarray, truth: np.ndarray, classes: int, trees: int) -> Forest:
     model = ExtraTreesClassifier(
-        trees, min_samples_leaf=2, max_features=0.3, max_leaf_nodes=MAX_LEAVES, random_state=0
-    ).fit(features, truth)
+        trees, min_samples_leaf=2, max_leaf_nodes=MAX_LEAVES, random_state=0
+    ).fit(features[:FOREST_EXAMPLES], truth[:FOREST_EXAMPLES])
     grown = [estimator.tree_ for estimator in model.estimators_]
     shares = np.concatenate([tree.value[:, 0] for tree in grown])
     votes = np.zeros((len(shares), classes), np.uint8)
@@ -36,25 +39,22 @@ def fit_forest(features: np.ndarray, truth: np.ndarray, classes: int, trees: int
     )
 
 
-def fit_network(features: np.ndarray, truth: np.ndarray, classes: int, channels: int) -> Networks:
-    inputs = network_inputs(features, channels)
-    model = MLPClassifier(
-        (HIDDEN_UNITS,),
-        alpha=0.02,
-        batch_size=min(128, len(truth)),
-        learning_rate_init=0.005,
-        random_state=np.random.RandomState(0),
+def fit_network(
+    features: np.ndarray, truth: np.ndarray, classes: int, rng: np.random.Generator
+) -> Networks:
+    steps = max(EPOCHS * len(truth) // BATCH, MIN_STEPS)
+    no_votes = np.zeros((classes, len(truth)), np.float32)
+    hidden, output = fit_head(
+        features.T, no_votes, truth, units=HIDDEN_UNITS, steps=steps, decay=DECAY, rng=rng
     )
-    epochs = []
-    for _ in range(EPOCHS):
-        model.partial_fit(inputs, truth, classes=np.arange(classes))
-        epochs.append([layer.copy() for layer in model.coefs_ + model.intercepts_])
-    # The mean of the later epochs is rid of the noise of single steps.
-    later = zip(*epochs[EPOCHS // 2 :], strict=True)
-    hidden, output, hidden_bias, output_bias = (np.mean(layers, axis=0) for layers in later)
-    if classes == 2:  # scikit-learn keeps only the second class's score
-        output, output_bias = np.c_[0 * output, output], np.r_[0 * output_bias, output_bias]
-    return Networks(hidden, hidden_bias, output, output_bias)
+    return Networks(hidden.weights.T, hidden.bias, output.weights.T[:HIDDEN_UNITS], output.bias)
+
+
+def fit_neighbours(z: np.ndarray, truth: np.ndarray, classes: int) -> Neighbours:
+    most = min(MAX_NEIGHBOURS, MAX_NEIGHBOUR_CELLS // z.shape[1])
+    kept = np.linspace(0, len(z) - 1, min(len(z), most)).astype(int)
+    points = np.ascontiguousarray(z[kept].T)
+    return Neighbours(points, (points**2).sum(axis=0), np.eye(classes, dtype=bool)[truth[kept]])
 
 
 def side_by_side(networks: list[Networks]) -> Networks:

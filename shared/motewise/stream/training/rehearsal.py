@@ -10,9 +10,12 @@ from motewise.stream.history import UNLABELLED
 FOLDS = 3
 STRETCH_TICKS = 120  # rows closer than this are taken as one test, not many
 MAX_DEAD_SHARE = 0.8
-OUTAGE_TICKS = (300, 60, 15)
-MIN_EXAMPLES, MAX_EXAMPLES, EXAMPLES_A_ROW = 1200, 24_000, 5
-MAX_CELLS = 8_000_000
+OUTAGE_TICKS = (500, 100, 30)
+PIECES_A_CLASS = 12
+MAX_FOLD_SHARE = 0.75
+MIN_EXAMPLES, MAX_EXAMPLES, EXAMPLES_A_ROW = 2000, 64_000, 14
+MAX_CELLS = 10_000_000
+MIN_PLAYS, MAX_PLAYS, PLAYED_CELLS = 8, 48, 6_000_000
 MIN_CORRELATION = 0.1
 
 
@@ -37,15 +40,19 @@ def stretches(truth: np.ndarray) -> np.ndarray:
 
 
 def folds(truth: np.ndarray) -> np.ndarray:
-    """Each class is cut in time order, so that held-out rows lie far from those learned from.
+    """Time is cut into pieces, dealt out in turn, since a neighbouring row is no test.
 
-    An unlabelled row goes with the labelled one that it leads up to.
+    A class that would fall mostly into one fold is cut by itself. An unlabelled row goes with the
+    labelled one that it leads up to.
     """
+    labelled, classes = np.flatnonzero(truth != UNLABELLED), truth.max() + 1
+    pieces = np.clip(len(labelled) // STRETCH_TICKS, FOLDS, PIECES_A_CLASS * classes)
     fold = np.zeros(len(truth), np.int64)
-    for code in range(truth.max() + 1):
+    fold[labelled] = np.arange(len(labelled)) * pieces // len(labelled) % FOLDS
+    for code in range(classes):
         own = np.flatnonzero(truth == code)
-        fold[own] = np.arange(len(own)) * FOLDS // len(own)
-    labelled = np.flatnonzero(truth != UNLABELLED)
+        if np.bincount(fold[own]).max() > MAX_FOLD_SHARE * len(own):
+            fold[own] = np.arange(len(own)) * FOLDS // len(own)
     following = np.searchsorted(labelled, np.arange(len(truth))).clip(max=len(labelled) - 1)
     return fold[labelled[following]]
 
@@ -64,7 +71,7 @@ def fit_scaling(rows: np.ndarray, truth: np.ndarray) -> Scaling:
 
 def outages(count: int, owners: np.ndarray, ticks: int, rng: np.random.Generator) -> np.ndarray:
     """Rows by channels: whole sources die for `ticks` at a time, and now and then one sensor."""
-    ticks = max(1, min(ticks, count // 20))
+    ticks = max(1, min(ticks, count // 8))
     blocks = count // ticks + 1
     severity = MAX_DEAD_SHARE * rng.random((blocks, 1))
     dead = (rng.random((blocks, owners.max() + 1)) < severity)[:, owners]
@@ -80,24 +87,24 @@ def examples(
     scaling: Scaling,
     rng: np.random.Generator,
 ) -> Examples:
-    """The first play is as it happened. Some join the labelled runs in a new order, since labels
-    seldom cover a change of class, and a model that never saw one would lean on the past.
+    """A few rows from each of many plays, in random order, so that no outage goes with a class.
+
+    Some plays join the labelled runs in a new order: labels seldom cover a change of class, and a
+    model that never saw one would lean on the past.
     """
-    labelled, width = (
-        np.count_nonzero(truth != UNLABELLED),
-        len(owners) + 4 * len(scaling.remembered),
-    )
-    wanted = np.clip(EXAMPLES_A_ROW * labelled, MIN_EXAMPLES, min(MAX_EXAMPLES, MAX_CELLS // width))
-    plays = max(EXAMPLES_A_ROW, int(wanted / labelled))
+    most = min(MAX_EXAMPLES, MAX_CELLS // scaling.width)
+    wanted = np.clip(EXAMPLES_A_ROW * np.count_nonzero(truth != UNLABELLED), MIN_EXAMPLES, most)
+    plays = np.clip(PLAYED_CELLS // rows.size, MIN_PLAYS, MAX_PLAYS)
     pieces, parts = runs(truth), []
     for play in range(plays):
         order = np.arange(len(rows))
-        if play % 5 in (2, 4):
+        if play % 4 == 1:
             order = np.concatenate([pieces[i] for i in rng.permutation(len(pieces))])
-        dead = outages(len(order), owners, OUTAGE_TICKS[play % 3], rng) & (play > 0)
-        forget = dead & (play % 5 == 3)  # an outage so long that the past is gone too
+        dead = outages(len(order), owners, OUTAGE_TICKS[play % 3], rng) & (play % 8 > 0)
+        forget = dead & (play % 8 == 3)  # an outage so long that the past is gone too
         features, _ = Memory(scaling).features(np.where(dead, np.nan, rows[order]), forget)
-        usable = np.flatnonzero(truth[order] != UNLABELLED)
-        kept = rng.permutation(usable)[: wanted // plays + 1]
+        kept = rng.permutation(np.flatnonzero(truth[order] != UNLABELLED))[: wanted // plays]
         parts.append((features[kept], order[kept]))
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    features, origin = map(np.concatenate, zip(*parts, strict=True))
+    order = rng.permutation(len(origin))
+    return Examples(features[order], origin[order])

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from motewise.stream import history as histories
 from motewise.stream.fusion.discounts import withhold
+from motewise.stream.fusion.memory import Memory
 from motewise.stream.fusion.panel import Evidence, Hearing, Panel
 from motewise.stream.fusion.zone_model import Networks
 from motewise.stream.history import UNLABELLED, History, Label, Sample
@@ -134,7 +135,7 @@ class Candidate:
         fold_of = rehearsal.folds(history.truth)
         for fold in range(rehearsal.FOLDS):
             taught = self._labelled & (fold_of != fold)
-            network = members.fit_network(*self._taught(taught), len(self._owners))
+            network = members.fit_network(*self._taught(taught), self._rng)
             panel = self._panel(taught, network, TRIAL_TREES, TRIAL_NODE_ROWS)
             self._networks.append(network)
             for trial in self._plays(np.flatnonzero(fold_of == fold)):
@@ -167,11 +168,16 @@ class Candidate:
         table = pd.DataFrame(readings, columns=pd.MultiIndex.from_tuples(history.channels))
         node_models = {
             source: members.fit_node(
-                table[source], names, self._stretches[rows], self._settings.risk, node_rows
+                table[source],
+                names,
+                (self._stretches if trees == TREES else history.truth)[rows],
+                self._settings.risk,
+                node_rows,
             )
             for source in table.columns.unique(0)
             if source not in self._relays
         }
+        z, _ = Memory(self._scaling).features(readings, np.zeros(readings.shape, bool))
         counts = np.bincount(truth, minlength=len(history.classes)) + 1
         return Panel(
             history.channels,
@@ -180,6 +186,7 @@ class Candidate:
             self._scaling,
             members.fit_forest(*self._taught(rows), trees),
             networks,
+            members.fit_neighbours(z[:, : readings.shape[1]], truth, len(history.classes)),
             members.fit_tree(readings, names, self._rng),
             {source: model for source, model in node_models.items() if model},
         )

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from motewise.learn import calibration
 from motewise.stream.fusion.discounts import Discounts, withhold
-from motewise.stream.fusion.panel import FOREST, NETWORKS, NODES, PRIOR, Evidence
+from motewise.stream.fusion.panel import FOREST, NEIGHBOURS, NETWORKS, NODES, PRIOR, Evidence
 from motewise.stream.fusion.zone_model import softmax
 
 CAUTION = 2.0  # pulls the weights towards the usual ones, as strongly as this many stretches would
@@ -37,8 +37,8 @@ def _fit_weights(
     """The weights with all readings and with none that give the least log loss."""
     count, width, classes = terms.shape
     usual = np.zeros((2, width))
-    usual[:, [FOREST, NETWORKS, PRIOR]] = 0.6, 0.3, 1.0
-    usual[:, NODES:] = 0.2 / (width - NODES)
+    usual[:, [FOREST, NETWORKS, NEIGHBOURS, PRIOR]] = 0.7, 0.15, 0.1, 1.0
+    usual[:, NODES:] = 0.1 / (width - NODES)
     hit = np.eye(classes)[truth]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
