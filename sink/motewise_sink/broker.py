@@ -21,9 +21,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
-from amqtt.contexts import BaseContext, BrokerConfig
+from amqtt.events import MQTTEvents
 from amqtt.mqtt.protocol.broker_handler import BrokerProtocolHandler
-from amqtt.plugins.manager import PluginManager
 from paho.mqtt.matcher import MQTTMatcher
 
 from motewise.core.errors import InputError
@@ -31,11 +30,12 @@ from motewise_sink.rights import Login, Rights
 
 log = logging.getLogger(__name__)
 
-MAX_PAYLOAD_BYTES = 2 << 20  # Zigbee2MQTT's list of devices can pass 1 MB
+MAX_PACKET_BYTES = 2 << 20  # Zigbee2MQTT's list of devices can pass 1 MB
 MAX_UNSENT_BYTES = 16 << 20  # to one client
 MAX_RETAINED_BYTES = 16 << 20  # from one login
 RETAINED_OVERHEAD_BYTES = 256
 MAX_FILTERS = 20_000  # of one client
+MAX_UNRELEASED = 64  # QoS 2 messages of one client
 CONNECT_TIMEOUT_S = 10
 REFUSED = 0x80
 
@@ -98,11 +98,18 @@ class _Reader(StreamReaderAdapter):
     """Adds what amqtt lacks: a limit on size, and an end to a client that has gone quiet."""
 
     patience_s: float | None = CONNECT_TIMEOUT_S
+    _packet_bytes = 0
+
+    async def fire_event(self, event: str, **_: object) -> None:
+        """Stands in for amqtt's plugin manager, which is told where each packet ends."""
+        if event == MQTTEvents.PACKET_RECEIVED:
+            self._packet_bytes = 0
 
     async def read(self, n: int = -1) -> bytes:
+        self._packet_bytes += n
         try:
-            if not 0 <= n <= MAX_PAYLOAD_BYTES:
-                raise ConnectionAbortedError(f"a packet of {n} bytes")
+            if n < 0 or self._packet_bytes > MAX_PACKET_BYTES:
+                raise ConnectionAbortedError("a packet is too long")
             async with asyncio.timeout(self.patience_s):
                 return await super().read(n)
         except (EOFError, OSError):
@@ -137,6 +144,9 @@ class _Client(BrokerProtocolHandler):
         await self._reader_stopped.wait()
 
     async def handle_publish(self, packet: Any) -> None:
+        if len(self.session.inflight_in) >= MAX_UNRELEASED:
+            await self.writer.close()
+            return
         await super().handle_publish(packet)
         while not self.session.delivered_message_queue.empty():
             message = self.session.delivered_message_queue.get_nowait()
@@ -161,9 +171,6 @@ class _Client(BrokerProtocolHandler):
 class _Router:
     def __init__(self, logins: Mapping[str, Login] | None) -> None:
         self._logins = logins
-        context = BaseContext()
-        context.config = BrokerConfig(plugins={})
-        self._plugins: Any = PluginManager(__name__, context)
         # By login as well as client id, so that nobody can push another's client out.
         self._connected: dict[tuple[str | None, str], tuple[_Client, asyncio.Event]] = {}
         self._subscribers = MQTTMatcher()
@@ -174,8 +181,9 @@ class _Router:
         reader, writer = _Reader(source), _Writer(target)
         try:
             client: Any
+            events: Any = reader
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
-                client, session = await _Client.init_from_connect(reader, writer, self._plugins)
+                client, session = await _Client.init_from_connect(reader, writer, events)
             reader.patience_s, session.keep_alive = 1.5 * session.keep_alive or None, 0
             client.attach(session, reader, writer)
             if rights := self._admit(session.username, session.password):

@@ -1,0 +1,41 @@
+"""Sites as `motewise init` writes them, on loopback and a free port, and commands run on them."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from motewise_sink.site_file import load_site
+from motewise_tools.mosquitto import HOST, Mosquitto, free_port
+from motewise_tools.site_setup.setup import set_up
+
+MOTEWISE = [sys.executable, "-m", "motewise_tools"]
+
+
+def motewise(*words, **options):
+    command = [*MOTEWISE, *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def new_site(folder, zones=("hall=empty,busy",), nodes=("a", "b"), **broker):
+    """Its page has a free port too, and it commits quickly."""
+    set_up(folder, zones, nodes, {"listen": HOST, "port": free_port()} | broker)
+    edit(folder / "site.toml", "port = 8480", "port = 0")
+    edit(folder / "site.toml", "[store]\n", "[store]\ncommit_s = 0.05\n")
+    edit(folder / "site.toml", "version = 1\n", "version = 1\ntrust_clock = true\n")
+    return load_site(folder)
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+@contextmanager
+def site_mosquitto(folder):
+    """Mosquitto, run on the site's own mosquitto.conf as it stands."""
+    broker = Mosquitto(folder)
+    broker.port = load_site(folder).broker.port
+    broker._command[-1] = str(folder / "mosquitto" / "mosquitto.conf")
+    with broker:
+        yield broker

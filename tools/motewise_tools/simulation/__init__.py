@@ -1,0 +1,1 @@
+"""Real nodes on a laptop. `scene`, `building`, `faults`, `fleet` and `labels` do no I/O."""

@@ -1,0 +1,108 @@
+"""The site that simulated nodes join: its zones, its broker and its logins."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import msgspec
+import tomli_w
+from paho.mqtt.client import Client
+
+from motewise.core.arrays import BACKEND
+from motewise.core.errors import InputError
+from motewise_sink.config import VERSION, BrokerConfig, Site, ZoneConfig
+from motewise_sink.link import make_client
+from motewise_sink.rights import read_logins
+from motewise_sink.site_file import FILE_NAME
+from motewise_sink.store import History
+from motewise_tools.simulation.building import CLASSES, room
+from motewise_tools.simulation.live import LABELLER
+from motewise_tools.simulation.scene import Scene
+
+
+def rooms_of(site: Site, seed: int) -> list[Scene]:
+    """A room for each zone that has nodes."""
+    scenes = [
+        room(name, zone.nodes, zone.classes or CLASSES, seed)
+        for name, zone in site.zones.items()
+        if zone.nodes
+    ]
+    if not scenes:
+        raise InputError("the site has no nodes to simulate; add some with `motewise init --node`")
+    return scenes
+
+
+def placed_in(site: Site, scenes: Iterable[Scene]) -> list[Scene]:
+    """Each scene under the name of the site's zone that holds its nodes."""
+    zone_of = {node: name for name, zone in site.zones.items() for node in zone.nodes}
+    placed = []
+    for scene in scenes:
+        zones = {zone_of.get(node, "") for node in scene.channels}
+        if len(zones) > 1 or "" in zones:
+            raise InputError(
+                f"no zone of the site has all of the table's nodes ({', '.join(scene.channels)});"
+                " name them after a zone's nodes with --node NAME=GLOB"
+            )
+        placed.append(scene._replace(zone=zones.pop()))
+    return placed
+
+
+def check_no_boards(site: Site, scenes: Iterable[Scene]) -> None:
+    """Made-up frames and labels must not get into the history of a real zone."""
+    if not site.store.path.exists():
+        return
+    with History(site.store.path) as history:
+        for name in (scene.zone for scene in scenes):
+            zone = site.zones[name]
+            healths = {node: history.health(node) for node in (*zone.nodes, *zone.relays)}
+            real = [node for node, heard in healths.items() if heard and heard[1].maths != BACKEND]
+            real += [device.name for device in zone.devices if history.last_readings(device.name)]
+            if real:
+                raise InputError(
+                    f"{name} has real readings from {real[0]}, and made-up ones would spoil its"
+                    " learning; simulate on a site of its own"
+                )
+
+
+def clients_for(site: Site) -> Callable[[str], Client]:
+    """Each node gets its own login where the site has one, and else the sink's."""
+    broker = site.broker
+    logins = read_logins(broker.logins_file, site.root) if broker.logins_file else {}
+
+    def client_for(name: str) -> Client:
+        client = make_client(broker)
+        if name != LABELLER and name in logins:
+            client.username_pw_set(name, logins[name].password)
+        return client
+
+    return client_for
+
+
+def site_for(scenes: Iterable[Scene], broker: BrokerConfig, period_s: float) -> Site:
+    zones = {
+        scene.zone: ZoneConfig(
+            classes=scene.classes, nodes=list(scene.channels), tick_s=period_s, wait_s=period_s / 2
+        )
+        for scene in scenes
+    }
+    return Site(zones=zones, broker=broker, trust_clock=True)
+
+
+def write_site(folder: Path, site: Site) -> Path:
+    """Write the settings that differ from the defaults."""
+    file = folder / FILE_NAME
+    if file.exists():
+        raise InputError(f"{file} is there already; name another folder")
+    zones = {name: _changed(zone, ZoneConfig()) for name, zone in site.zones.items()}
+    tables = {"version": VERSION, "trust_clock": site.trust_clock}
+    broker = _changed(site.broker, BrokerConfig())
+    folder.mkdir(parents=True, exist_ok=True)
+    file.write_text(tomli_w.dumps(tables | {"broker": broker, "zones": zones}), "utf-8")
+    return file
+
+
+def _changed(section: msgspec.Struct, default: msgspec.Struct) -> dict[str, object]:
+    return {
+        name: str(value.absolute()) if isinstance(value, Path) else value
+        for name, value in msgspec.structs.asdict(section).items()
+        if value != getattr(default, name)
+    }

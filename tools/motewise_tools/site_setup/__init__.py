@@ -1,0 +1,1 @@
+"""Writes a site, and adds to one. Nothing that is there already is replaced."""
