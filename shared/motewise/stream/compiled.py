@@ -1,11 +1,11 @@
-"""Kernels: plain Python over flat arrays, compiled by numba where it is installed.
+"""Kernels: plain Python over flat arrays, compiled by numba where it is installed."""
 
-numba keeps a compiled kernel until the kernel's own file changes. After editing a step or a
-constant that lives in another file, touch the kernel's file too.
-"""
-
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
+
+from motewise.stream import readings
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,7 +18,13 @@ else:
     COMPILED = True
 
 # Code that allocates nothing needs no reference counts, which would cost more than its arithmetic.
-_LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Sums may be reordered, so that they run in vector registers; NaN keeps its meaning.
+_LEAN = {
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
 
 
 def kernel(function: Function) -> Function:
@@ -27,7 +33,14 @@ def kernel(function: Function) -> Function:
 
 
 def lean_kernel(function: Function) -> Function:
-    """A kernel that allocates no array, returns none and never divides by zero."""
+    """A kernel that allocates no array, returns none and never divides by zero.
+
+    numba's cache notices changes to a kernel's own file alone. Steps and array layouts live in
+    the files beside it, so a checksum of those goes into the name under which it is kept.
+    """
+    folder = Path(function.__code__.co_filename).parent
+    sources = [*sorted(folder.glob("*.py")), Path(__file__), Path(readings.__file__)]
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
     return numba.njit(cache=True, nogil=True, **_LEAN)(function) if COMPILED else function
 
 

@@ -21,13 +21,17 @@ CHANNEL = np.dtype(
         ("moved", "f8"),  # how far the predictor's estimate has moved during this gap
         ("changes", "f8"),  # steps other than zero, counted until there are enough
         ("step", "f8"),  # their usual size
-        ("peak", "f8"),  # the largest of late
+        ("wander", "f8"),  # the usual distance from `level`
+        ("peak", "f8"),  # the largest step of late
         ("jump", "f8"),  # this row's step, with its sign, if it is out of character; or 0
-        ("doubted", "f8"),  # the reading that was last rejected
+        ("open", "f8"),  # the same for the previous reading, until this one shows if it lasts
+        ("origin", "f8"),  # what the channel read before that
         ("bursts", "f8"),  # the share of recent readings that jumped
-        ("habit", "f8"),  # how many separate jumps have proved real, fading with time
-        ("reach", "f8"),  # the largest of them
-        ("origin", "f8"),  # where the latest began
+        ("spikes", "f8"),  # jumps that did not last; this and the next three fade with time
+        ("shifts", "f8"),  # jumps that did
+        ("largest", "f8"),  # of those
+        ("habit", "f8"),  # the largest that has happened on two occasions
+        ("home", "f8"),  # where the latest began
         ("calm", "f8"),  # readings since then
     ]
 )
@@ -42,6 +46,6 @@ def new_channels(sources: np.ndarray, nominal: np.ndarray) -> np.ndarray:
     channels = np.zeros(len(sources), CHANNEL)
     channels["source"], channels["nominal"] = sources, nominal
     channels["partner"], channels["treated"] = -1, True
-    channels["last"] = channels["origin"] = np.nan
+    channels["last"] = channels["origin"] = channels["home"] = np.nan
     channels["lowest"], channels["highest"] = np.inf, -np.inf
     return channels

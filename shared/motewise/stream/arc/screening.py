@@ -29,34 +29,58 @@ from motewise.stream.readings import LARGEST
 ENOUGH_CHANGES = 12  # a channel that has hardly ever moved has no character to be out of
 STEP_MEMORY = 50  # changes
 USUAL_STEPS, PEAK_STEPS = 8.0, 2.0  # a jump exceeds both
-PEAK_FADING = 0.98  # for each change
+PEAK_FADING, ROUGH_PEAK_FADING = 0.95, 0.999  # for each change
 BURSTY, BURST_RATE = 0.04, 1 / 256
-HABIT, HABIT_FADING, EPISODE = 1.5, 1 - 1 / 20_000, 20
+FADING = 1 - 1 / 20_000  # of a channel's record of jumps, for each reading
+OCCASION = 50  # readings that part one occasion from the next
 MOST_DOUBTS = 2
 OLDEST = 1 << 30
+
+
+@step
+def _is_rough(channel: Any) -> bool:
+    """Does one reading say little about the next? Then only a long record shows what is rare."""
+    return channel["wander"] < 1.3 * channel["step"]
+
+
+@step
+def _close_jump(channel: Any, value: float) -> bool:
+    """Record whether the previous reading's jump has lasted."""
+    size = abs(channel["open"])
+    lasted = (value - channel["origin"]) / channel["open"] > 0.2
+    channel["open"] = 0.0
+    if not lasted:
+        channel["spikes"] += 1.0
+        return False
+    if channel["calm"] > OCCASION:
+        repeated = size if size < channel["largest"] else channel["largest"]
+        channel["habit"] = max(repeated, channel["habit"])
+    channel["shifts"] += 1.0
+    channel["largest"] = max(size, channel["largest"])
+    channel["peak"] = max(size, channel["peak"])
+    channel["home"], channel["calm"], channel["origin"] = channel["origin"], 0.0, channel["last"]
+    return True
 
 
 @step
 def _jump(channel: Any, value: float) -> float:
     if channel["nominal"] or channel["changes"] < ENOUGH_CHANGES or not abs(value) < LARGEST:
         return 0.0
-    change = value - channel["last"]
+    if channel["open"] != 0.0 and _close_jump(channel, value):
+        return 0.0
+    change = value - channel["origin"]
     usual = USUAL_STEPS * channel["step"] * math.sqrt(1.0 + channel["age"] - channel["doubts"])
-    return change if abs(change) > usual and abs(change) > PEAK_STEPS * channel["peak"] else 0.0
+    tails = channel["peak"] / (3.0 * channel["step"]) if _is_rough(channel) else 0.0
+    rare = channel["peak"] * max(tails, PEAK_STEPS)
+    return change if abs(change) > usual and abs(change) > rare else 0.0
 
 
 @step
 def _has_precedent(channel: Any, value: float) -> bool:
     size = abs(channel["jump"])
-    habitual = channel["habit"] > HABIT and size < 2.0 * channel["reach"]
-    returning = abs(value - channel["origin"]) < 0.1 * size
+    habitual = size < 2.0 * channel["habit"] and 3.0 * channel["shifts"] > channel["spikes"]
+    returning = abs(value - channel["home"]) < 0.1 * size
     return habitual or returning or channel["bursts"] > BURSTY
-
-
-@step
-def _lasts(channel: Any, value: float) -> bool:
-    stays = channel["doubts"] > 0 and abs(value - channel["doubted"]) < abs(channel["jump"])
-    return stays or channel["doubts"] >= MOST_DOUBTS
 
 
 @step
@@ -78,21 +102,22 @@ def _is_confirmed(channels: np.ndarray, index: int, sources: np.ndarray) -> bool
 
 @step
 def _believe(channel: Any, value: float) -> None:
-    size = abs(value - channel["last"])
-    if math.isnan(size):
-        channel["level"] = value
-    elif size > 0.0:
-        size /= math.sqrt(1.0 + channel["age"] - channel["doubts"])
+    if math.isnan(channel["origin"]):
+        channel["level"] = channel["origin"] = value
+    if channel["jump"] == 0.0 and abs(value - channel["origin"]) > 1e-30:
+        size = abs(value - channel["origin"]) / math.sqrt(1.0 + channel["age"] - channel["doubts"])
         channel["changes"] += channel["changes"] < STEP_MEMORY
         channel["step"] += (size - channel["step"]) / channel["changes"]
-        channel["peak"] = max(size, channel["peak"] * PEAK_FADING)
-    channel["habit"] *= HABIT_FADING
-    channel["reach"] *= HABIT_FADING
+        distance = abs(value - channel["level"])
+        channel["wander"] += (distance - channel["wander"]) / channel["changes"]
+        fading = ROUGH_PEAK_FADING if _is_rough(channel) else PEAK_FADING
+        channel["peak"] = max(size, channel["peak"] * fading)
+        channel["origin"] = value
+    channel["spikes"] *= FADING
+    channel["shifts"] *= FADING
+    channel["largest"] *= FADING
+    channel["habit"] *= FADING
     channel["calm"] += 1.0
-    if channel["jump"] != 0.0:
-        channel["habit"] += channel["calm"] > EPISODE or channel["habit"] == 0.0
-        channel["reach"] = max(abs(channel["jump"]), channel["reach"])
-        channel["origin"], channel["calm"] = channel["last"], 0.0
     channel["level"] += LEVEL_RATE * (value - channel["level"])
     channel["lowest"] = min(value, channel["lowest"])
     channel["highest"] = max(value, channel["highest"])
@@ -104,16 +129,16 @@ def _judge(channels: np.ndarray, index: int, value: float, sources: np.ndarray) 
     channel = channels[index]
     if not abs(value) < LARGEST:
         return MISSING
+    channel["open"] = channel["jump"]
     channel["bursts"] += BURST_RATE * ((channel["jump"] != 0.0) - channel["bursts"])
     if (
         channel["jump"] == 0.0
-        or _lasts(channel, value)
+        or channel["doubts"] >= MOST_DOUBTS
         or _has_precedent(channel, value)
         or _is_confirmed(channels, index, sources)
     ):
         return MEASURED
     channel["doubts"] += 1
-    channel["doubted"] = value
     return OUTLIER
 
 

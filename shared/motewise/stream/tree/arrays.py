@@ -1,8 +1,9 @@
 """The flat arrays that hold a tree.
 
-Each leaf has a slot, and so has the trunk: one naive Bayes model of every row. A slot holds a row
-of cells for each class: the class's weight, then three cells for each numeric column and one for
-each category of a nominal column. `stats` accumulates; `terms` is the same, ready for scoring.
+A row becomes a vector of cells: 1; then (1, d, d²) for each numeric reading, d being its distance
+from the column's origin; and a flag for each category of a nominal column. A gap leaves zeros.
+Learning adds the vector to `stats`, and its dot product with `terms` is a naive Bayes log
+likelihood. Each leaf has a slot in both, and so has the trunk, which learns every row.
 
 Split k turns a leaf into two, of which the second takes slot k + 2. A branch is the number of a
 later split or, if negative, minus the slot of a leaf.
@@ -14,14 +15,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 TRUNK, FIRST_LEAF = 0, 1
-WEIGHT = 0  # the first cell; its term is a logarithm
-COUNT, MEAN, SQUARES = 0, 1, 2  # a numeric column in `stats`
-HEIGHT, SHARPNESS = 0, 2  # and in `terms`, on either side of MEAN
+WEIGHT = 0  # the first cell; its term is the log of the class's weight
+COUNT, SUM, SQUARES = 0, 1, 2  # the cells of a numeric column
 NUMERIC = -1  # in place of a column's number of categories
 MAX_CATEGORIES = 64  # further values of a nominal column are not learned
+LANES = 16  # cells come in multiples of this, so that vector instructions leave no remainder
+AHEAD = 32  # rows that are prepared together
 
-COLUMN = np.dtype([("start", "<u4"), ("categories", "<i4")])
-SPLIT = np.dtype([("value", "<f8"), ("column", "<u4"), ("nominal", "<u4"), ("branch", "<i4", 2)])
+COLUMN = np.dtype(
+    [
+        ("start", "<u4"),  # its first cell
+        ("categories", "<i4"),
+        ("origin", "<f8"),  # its first reading, or its lowest category
+        ("lowest", "<f8"),  # this and `highest` enclose every reading learned
+        ("highest", "<f8"),
+    ]
+)
+# A reading from `low` to `high` takes the first branch. They are equal for a category.
+SPLIT = np.dtype([("low", "<f8"), ("high", "<f8"), ("column", "<u8"), ("branch", "<i4", 2)])
 LEAF = np.dtype(
     [
         ("seen", "<f8"),  # rows since the leaf was made
@@ -32,15 +43,33 @@ LEAF = np.dtype(
         ("depth", "<f8"),
     ]
 )
-RECORD = np.dtype([("rows", "<f8"), ("error", "<f8")])  # one class's test-then-train history
+RECORD = np.dtype(  # of one class under test-then-train
+    [
+        ("rows", "<i8"),
+        ("openings", "<i8"),  # its rows outside blocks
+        ("errors", "<i8"),  # in the current batch of its rows
+        ("readings", "<i8"),  # likewise
+        ("usual_errors", "<f8"),  # in a batch
+        ("usual_readings", "<f8"),
+    ]
+)
 STREAM = np.dtype(
     [
         ("slots", "<i8"),  # in use
         ("rows", "<i8"),
+        ("openings", "<i8"),
+        ("quiet", "<i8"),  # rows since a column, class or range was new
         ("label", "<i8"),  # of the last row
         ("run", "<i8"),  # rows since the label changed
-        ("readings", "<f8"),  # in a usual row
         ("alarm", "<f8"),  # errors in excess of the classes' records
+    ]
+)
+PREPARED = np.dtype(
+    [
+        ("node", "<i4"),  # how far down the row has got
+        ("readings", "<i4"),
+        ("novel", "<i4"),
+        ("queued", "<u4"),  # down this field runs the queue of rows that can go further
     ]
 )
 
@@ -54,9 +83,9 @@ class Arrays(NamedTuple):
     categories: np.ndarray  # by cell: the value that it counts, rising within a column
     records: np.ndarray  # RECORD by class
     stream: np.ndarray  # one STREAM
-    # Working space for the row in hand.
-    cells: np.ndarray  # of its numeric readings from the front, of its categories from the back
-    values: np.ndarray  # its numeric readings
+    # Working space for the coming rows, and for the one in hand.
+    ahead: np.ndarray  # PREPARED
+    vectors: np.ndarray
     reached: np.ndarray  # the leaves that it may belong to
     scores: np.ndarray  # by reached leaf and class
 
@@ -73,6 +102,7 @@ def bytes_needed(slots: int, classes: int, columns: int, cells: int) -> int:
 
 
 def _shapes(slots: int, classes: int, columns: int, cells: int) -> list[tuple[tuple, Any]]:
+    cells += -cells % LANES
     return [
         ((slots, classes, cells), "<f8"),
         ((slots, classes, cells), "<f8"),
@@ -82,8 +112,8 @@ def _shapes(slots: int, classes: int, columns: int, cells: int) -> list[tuple[tu
         ((cells,), "<f8"),
         ((classes,), RECORD),
         ((1,), STREAM),
-        ((columns,), np.uint32),
-        ((columns,), np.float64),
+        ((AHEAD,), PREPARED),
+        ((AHEAD, cells), np.float64),
         ((slots,), np.int64),
         ((slots, classes), np.float64),
     ]
@@ -91,8 +121,12 @@ def _shapes(slots: int, classes: int, columns: int, cells: int) -> list[tuple[tu
 
 def dimensions(tree: Arrays) -> tuple[int, int, int, int]:
     """The arguments of `allocate` that made these arrays."""
-    slots, classes, cells = tree.stats.shape
-    return slots, classes, len(tree.columns), cells
+    return len(tree.leaves), len(tree.records), len(tree.columns), 1 + int(widths(tree).sum())
+
+
+def widths(tree: Arrays) -> np.ndarray:
+    """The number of cells in each column."""
+    return np.where(tree.columns["categories"] == NUMERIC, 3, tree.columns["categories"])
 
 
 def slots_used(tree: Arrays) -> int:

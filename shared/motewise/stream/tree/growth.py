@@ -5,26 +5,29 @@ import math
 import numpy as np
 
 from motewise.core.errors import InputError
+from motewise.stream.readings import LARGEST
 from motewise.stream.tree import arrays
 from motewise.stream.tree.arrays import (
     COUNT,
     FIRST_LEAF,
-    MEAN,
+    MAX_CATEGORIES,
     NUMERIC,
     SQUARES,
+    SUM,
     TRUNK,
     WEIGHT,
     Arrays,
     dimensions,
     slots_used,
 )
-from motewise.stream.tree.bayes import refresh
+from motewise.stream.tree.bayes import moments, refresh
 from motewise.stream.tree.splits import GRACE, left_share
 
 # What a new leaf knows of each class from its parent is worth this many rows. It must know
 # something, or a class that is labelled in blocks would be lost at every split.
-INHERITED_ROWS = 40.0
+INHERITED_ROWS = 25.0
 PRIOR_AFTER_DRIFT = 1000.0  # rows
+MARGIN = 0.25  # added to a range that grows, so that a rising counter is seldom novel
 
 
 def seedling() -> Arrays:
@@ -45,20 +48,42 @@ def add_columns(tree: Arrays, max_bytes: int, nominal: list[bool]) -> Arrays:
     tree = _resize(tree, max_bytes, classes, columns + len(nominal), cells + int(sizes.sum()))
     tree.columns["start"][columns:] = cells + sizes.cumsum() - sizes
     tree.columns["categories"][columns:] = np.where(nominal, 0, NUMERIC)
-    return _refreshed(tree)
+    tree.columns["lowest"][columns:], tree.columns["highest"][columns:] = LARGEST, -LARGEST
+    return tree
 
 
-def add_category(tree: Arrays, max_bytes: int, column: int, value: float) -> Arrays:
+def admit(tree: Arrays, max_bytes: int, row: np.ndarray) -> Arrays:
+    """Make room for a row's readings: wider ranges and new categories."""
+    surprised = False
+    for index, value in enumerate(row.tolist()):
+        start, size, origin, lowest, highest = tree.columns[index].item()
+        if not abs(value) < LARGEST or size == MAX_CATEGORIES:
+            continue
+        low, high = min(value, lowest), max(value, highest)
+        if size == NUMERIC:
+            origin = value if lowest > highest else origin
+            surprised |= high - low > 2 * (highest - lowest)
+            margin, edge = MARGIN * (high - low), math.nextafter(LARGEST, 0)
+            low = max(low - margin * (value < lowest), -edge)
+            high = min(high + margin * (value > highest), edge)
+        elif value not in tree.categories[start : start + size].tolist():
+            tree = _add_category(tree, max_bytes, index, value)
+            size, origin, surprised = size + 1, low, True
+        tree.columns[index] = start, size, origin, low, high
+    return _refreshed(tree) if surprised else tree
+
+
+def _add_category(tree: Arrays, max_bytes: int, column: int, value: float) -> Arrays:
     _, classes, columns, cells = dimensions(tree)
     tree = _resize(tree, max_bytes, classes, columns, cells + 1)
-    start, size = tree.columns[column].item()
+    start, size, *_ = tree.columns[column].item()
     cell = start + int(np.searchsorted(tree.categories[start : start + size], value))
-    for by_cell in (tree.stats, tree.categories):
+    for by_cell in (tree.stats, tree.terms, tree.categories):
         by_cell[..., cell:] = np.roll(by_cell[..., cell:], 1, axis=-1)
     tree.categories[cell] = value
     tree.columns["categories"][column] += 1
     tree.columns["start"][column + 1 :] += 1
-    return _refreshed(tree)
+    return tree
 
 
 def split(tree: Arrays, max_bytes: int, slot: int, column: int, value: float) -> Arrays:
@@ -80,7 +105,7 @@ def split(tree: Arrays, max_bytes: int, slot: int, column: int, value: float) ->
     number = new - FIRST_LEAF - 1
     branches = tree.splits["branch"][:number]
     branches[branches == -slot] = number
-    tree.splits[number] = value, column, nominal, (-slot, -new)
+    tree.splits[number] = value if nominal else -LARGEST, value, column, (-slot, -new)
     tree.stream["slots"] += 1
     refresh(tree, slot, slot + 1)
     refresh(tree, new, new + 1)
@@ -93,72 +118,64 @@ def start_over(tree: Arrays) -> None:
     _cap_rows(tree, trunk, INHERITED_ROWS)
     trunk[:, WEIGHT] *= min(1.0, PRIOR_AFTER_DRIFT / trunk[:, WEIGHT].sum())
     tree.stats[FIRST_LEAF] = trunk
-    tree.leaves[: FIRST_LEAF + 1] = seedling().leaves
+    fresh = seedling()
+    fresh.leaves["trust"] = tree.leaves["trust"][TRUNK]  # the sensors overlap as much as before
+    tree.leaves[: FIRST_LEAF + 1] = fresh.leaves
     tree.records[:] = 0
-    tree.stream["slots"], tree.stream["alarm"], tree.stream["rows"] = FIRST_LEAF + 1, 0.0, 0
+    tree.stream[:] = fresh.stream
     _refreshed(tree)
 
 
 def _refreshed(tree: Arrays) -> Arrays:
+    tree.stream["quiet"] = 0
     refresh(tree, TRUNK, slots_used(tree))
     return tree
 
 
 def _divide_nominal(tree: Arrays, stats: np.ndarray, column: int, value: float) -> np.ndarray:
-    start, size = tree.columns[column].item()
+    start, size, *_ = tree.columns[column].item()
     counts = stats[:, start : start + size]
     matches = tree.categories[start : start + size] == value
     share = (counts[:, matches].sum(1) + 1e-9) / (counts.sum(1) + 2e-9)
     children = stats * np.array([share, 1 - share])[:, :, None]
     children[:, :, start : start + size] = counts * matches, counts * ~matches
-    _keep_means(tree, stats, children)
     return children
 
 
 def _divide_numeric(tree: Arrays, stats: np.ndarray, column: int, value: float) -> np.ndarray:
-    cell = int(tree.columns["start"][column])
-    share = np.array([left_share(row, cell, value) if row[cell + COUNT] else 0.5 for row in stats])
-    shares = np.array([share, 1 - share])
-    children = stats * shares[:, :, None]
-    _keep_means(tree, stats, children)
-    # Each side gets the moments of a truncated normal distribution.
-    deviation = np.sqrt(stats[:, cell + SQUARES] / (stats[:, cell + COUNT] + 1e-9))
-    edge = np.clip((value - stats[:, cell + MEAN]) / (deviation + 1e-100), -30, 30)
-    pull = np.exp(-edge * edge / 2) / math.sqrt(2 * math.pi) / (shares + 1e-12) * [[-1], [1]]
-    children[:, :, cell + MEAN] += pull * deviation
-    children[:, :, cell + SQUARES] *= np.clip(1 + pull * (edge - pull), 0, 1)
+    """Each side gets the moments of a truncated normal distribution."""
+    cell, _, origin, *_ = tree.columns[column].item()
+    children, threshold = np.empty((2, *stats.shape)), value - origin
+    for label, own in enumerate(stats):
+        count, mean, variance = map(float, moments(own, cell))
+        left = left_share(mean, variance, threshold) if count else 0.5
+        exponent = -((threshold - mean) ** 2) / (2 * variance + 1e-200)
+        pull = count * math.sqrt(variance / (2 * math.pi)) * math.exp(exponent)
+        for child, share, sign in (
+            (children[0, label], left, -1),
+            (children[1, label], 1 - left, 1),
+        ):
+            child[:] = share * own
+            if share > 1e-6:
+                child[cell + SUM] += sign * pull
+                child[cell + SQUARES] += sign * pull * (mean + threshold)
     return children
-
-
-def _numeric_cells(tree: Arrays) -> np.ndarray:
-    return tree.columns["start"][tree.columns["categories"] == NUMERIC]
-
-
-def _keep_means(tree: Arrays, stats: np.ndarray, scaled: np.ndarray) -> None:
-    means = _numeric_cells(tree) + MEAN
-    scaled[..., means] = stats[..., means]
 
 
 def _cap_rows(tree: Arrays, stats: np.ndarray, rows: float) -> None:
     """Let each class's readings weigh at most this much. Its share of the leaf stays as it is."""
-    for start, size in tree.columns.tolist():
-        counts = stats[..., start : start + (1 if size == NUMERIC else size)]
-        factor = rows / np.maximum(counts.sum(-1, keepdims=True), rows)
-        counts *= factor
-        if size == NUMERIC:
-            stats[..., start + SQUARES] *= factor[..., 0]
+    sizes = arrays.widths(tree)
+    columns, used = tree.columns[sizes > 0], stats[..., : 1 + sizes.sum()]
+    starts, numeric = columns["start"].astype(int), columns["categories"] == NUMERIC
+    counts = np.where(numeric, used[..., starts + COUNT], np.add.reduceat(used, starts, axis=-1))
+    used[..., WEIGHT + 1 :] *= (rows / np.maximum(counts, rows)).repeat(sizes[sizes > 0], axis=-1)
 
 
 def _undo_last_split(tree: Arrays) -> None:
     number = slots_used(tree) - FIRST_LEAF - 2
     kept, gone = -tree.splits["branch"][number]
-    one, other, cells = tree.stats[kept], tree.stats[gone], _numeric_cells(tree)
-    merged = one + other
-    share = other[:, cells + COUNT] / (merged[:, cells + COUNT] + 1e-100)
-    offset = other[:, cells + MEAN] - one[:, cells + MEAN]
-    merged[:, cells + MEAN] = one[:, cells + MEAN] + share * offset
-    merged[:, cells + SQUARES] += one[:, cells + COUNT] * share * offset**2
-    tree.stats[kept] = merged
+    tree.stats[kept] += tree.stats[gone]
+    refresh(tree, int(kept), int(kept) + 1)
     tree.leaves["depth"][kept] -= 1
     branches = tree.splits["branch"][:number]
     branches[branches == number] = -kept

@@ -9,9 +9,9 @@ from motewise.core.errors import InputError
 from motewise.stream.readings import as_rows, nominal_columns
 from motewise.stream.tree import growth, kernels, rules, saving
 from motewise.stream.tree.arrays import FIRST_LEAF, slots_used
+from motewise.stream.tree.labels import Classes
 from motewise.stream.tree.splits import find_split
 
-MAX_CLASSES = 255  # a class's code is one byte
 MAX_COLUMNS = 100_000
 _NO_ANSWERS = np.empty(0, np.intp)
 
@@ -42,7 +42,7 @@ class HoeffdingTree:
 
         The first row of a tree's life gets its own label, as there is no other to give.
         """
-        codes = self._learn(x, y)
+        codes = self._learn(x, y)  # first, since it may add to classes_
         return self.classes_.take(codes)
 
     def learn(self, x: Any, y: Any) -> None:
@@ -51,8 +51,8 @@ class HoeffdingTree:
     def predict_proba(self, x: Any) -> np.ndarray:
         """Rows by `classes_`. Columns that the tree has not learned from are ignored."""
         rows = self._fit_width(as_rows(x))
-        proba = np.empty((len(rows), len(self._codes)))
-        if self._codes:
+        proba = np.empty((len(rows), len(self.classes_)))
+        if proba.size:
             kernels.run(self._tree, rows, b"", 0, _NO_ANSWERS, proba)
         return proba
 
@@ -60,10 +60,10 @@ class HoeffdingTree:
         """One sentence for each leaf, the busiest first."""
         unnamed = range(len(channel_names), len(self._tree.columns))
         names = [*channel_names, *(f"column {column}" for column in unnamed)]
-        return rules.describe(self._tree, list(self._codes), names)
+        return rules.describe(self._tree, self._classes.labels, names)
 
     def to_bytes(self) -> bytes:
-        contents = saving.Contents(self._tree, list(self._codes), self.nominal, self.max_bytes)
+        contents = saving.Contents(self._tree, self._classes.labels, self.nominal, self.max_bytes)
         return saving.encode(contents)
 
     @classmethod
@@ -76,54 +76,38 @@ class HoeffdingTree:
 
     def _learn(self, x: Any, y: Any) -> np.ndarray:
         rows = as_rows(x)
-        labels = y.tolist() if hasattr(y, "tolist") else y
-        if not hasattr(labels, "__len__") or isinstance(labels, str) or len(labels) != len(rows):
-            raise InputError(f"expected a label for each of the {len(rows)} rows")
-        unseen: list[Hashable] = []
-        try:
-            codes = bytes(map(self._codes.__getitem__, labels))
-        except (KeyError, TypeError):
-            codes, unseen = self._encode_with_new_classes(labels)
+        codes, unseen = self._classes.encode(y, len(rows))
         if rows.shape[1] != len(self._tree.columns):
             self._add_columns(rows.shape[1])
             rows = self._fit_width(rows)
+        if unseen and not self._classes.labels:
+            self._add_class(unseen.pop(0))
         best, done = np.empty(len(rows), np.intp), 0
+        answers: dict[int, int] = {}  # to novel rows, from before the tree made room for them
         while done < len(rows):
-            done, need, column = kernels.run(self._tree, rows, codes, done, best, self._votes)
-            if need == kernels.DONE:
-                break
-            if need == kernels.NEW_CLASS:
-                self._tree = growth.add_class(self._tree, self.max_bytes)
-                self._name_classes([*self._codes, unseen.pop(0)])
-            elif need == kernels.NEW_CATEGORY:
-                value = rows[done, column]
-                self._tree = growth.add_category(self._tree, self.max_bytes, column, value)
+            done, need = kernels.run(self._tree, rows, codes, done, best, self._votes)
+            if need == kernels.NOVELTY:
+                answers[done] = best[done]
+                if codes[done] == len(self.classes_):
+                    self._add_class(unseen.pop(0))
+                self._tree = growth.admit(self._tree, self.max_bytes, rows[done])
             elif need == kernels.DRIFT:
                 growth.start_over(self._tree)
-            else:
+            elif need == kernels.SPLIT_DUE:
                 while (choice := find_split(self._tree))[0]:
                     self._tree = growth.split(self._tree, self.max_bytes, *choice)
+        for row, answer in answers.items():
+            best[row] = answer
         return best
 
-    def _encode_with_new_classes(self, labels: Any) -> tuple[bytes, list[Hashable]]:
-        try:
-            unseen = [label for label in dict.fromkeys(labels) if label not in self._codes]
-        except TypeError as error:
-            raise InputError(f"a label must be text, a number or a tuple: {error}") from None
-        unseen = [label.item() if isinstance(label, np.generic) else label for label in unseen]
-        if any(label is None or (label != label) is not False for label in unseen):
-            raise InputError("a label is missing; leave unlabelled rows out")
-        codes = {label: code for code, label in enumerate([*self._codes, *unseen])}
-        if len(codes) > MAX_CLASSES:
-            raise InputError(f"{len(codes)} different labels; a tree takes at most {MAX_CLASSES}")
-        return bytes(map(codes.__getitem__, labels)), unseen
+    def _add_class(self, label: Hashable) -> None:
+        self._tree = growth.add_class(self._tree, self.max_bytes)
+        self._name_classes([*self._classes.labels, label])
 
-    def _name_classes(self, classes: list[Hashable]) -> None:
-        self._codes = {label: code for code, label in enumerate(classes)}
-        self._votes = np.empty((1, len(classes)))
-        kinds = set(map(type, classes))
-        plain = len(kinds) == 1 and kinds <= {str, int, float, bool}
-        self.classes_ = np.array(classes) if plain else np.fromiter(classes, object)
+    def _name_classes(self, labels: list[Hashable]) -> None:
+        self._classes = Classes(labels)
+        self._votes = np.empty((1, len(labels)))
+        self.classes_ = self._classes.array
 
     def _add_columns(self, width: int) -> None:
         if width > MAX_COLUMNS:

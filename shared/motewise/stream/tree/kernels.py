@@ -5,76 +5,21 @@ import math
 import numpy as np
 
 from motewise.stream.compiled import lean_kernel, step
-from motewise.stream.readings import LARGEST
-from motewise.stream.tree.arrays import FIRST_LEAF, MAX_CATEGORIES, NUMERIC, TRUNK, WEIGHT, Arrays
-from motewise.stream.tree.bayes import absorb, largest, refresh, score, tune_trust
+from motewise.stream.tree.arrays import (
+    AHEAD,
+    TRUNK,
+    WEIGHT,
+    Arrays,
+)
+from motewise.stream.tree.bayes import absorb, refresh, score, tune_trust
+from motewise.stream.tree.drift import BLOCK, has_drifted, weight_as_test
+from motewise.stream.tree.routing import descend, prepare
 
-DONE, NEW_CLASS, NEW_CATEGORY, SPLIT_DUE, DRIFT = range(5)  # why `run` returned
+DONE, NOVELTY, SPLIT_DUE, DRIFT = range(4)  # why `run` returned
 
-# Past this many rows with one label we are inside a block, where a row tests little: its
-# neighbours have just been learned, and favouring the present class always pays.
-BLOCK = 8
 LEAST_SHARE = 0.02  # of a row with gaps, for a leaf to learn from it
-STALE_LEAF, STALE_TRUNK = 0.25, 0.9
-# A CUSUM of errors, in standard deviations: at most one false alarm in about e^20 rows.
-DRIFT_SLACK, DRIFT_ALARM, RECORD_ROWS = 0.1, 100.0, 5000.0
-
-
-@step
-def _gather(tree: Arrays, row: np.ndarray) -> tuple[int, int, int]:
-    """Take a row in hand. Returns its bounds in `cells`, and a column with a new category or -1."""
-    numbers, kinds, novel = 0, len(row), -1
-    for index in range(len(row)):
-        value = row[index]
-        if not abs(value) < LARGEST:
-            continue
-        start, size = tree.columns[index]["start"], tree.columns[index]["categories"]
-        if size == NUMERIC:
-            tree.cells[numbers], tree.values[numbers] = start, value
-            numbers += 1
-            continue
-        place = int(value) if 0.0 <= value < size else 0  # right at once for the codes 0, 1, 2...
-        if size == 0 or tree.categories[start + place] != value:
-            place = 0
-            while place < size and tree.categories[start + place] != value:
-                place += 1
-        if place < size:
-            kinds -= 1
-            tree.cells[kinds] = start + place
-        elif size < MAX_CATEGORIES:
-            novel = index
-    return numbers, kinds, novel
-
-
-@step
-def _descend(tree: Arrays, row: np.ndarray) -> int:
-    """List in `reached` every leaf that agrees with the row, and count them."""
-    tree.reached[0] = 0 if tree.stream[0]["slots"] > FIRST_LEAF + 1 else -FIRST_LEAF
-    done, found = 0, 1
-    while done < found:
-        node = tree.reached[done]
-        while node >= 0:
-            split = tree.splits[node]
-            value = row[split["column"]]
-            if not abs(value) < LARGEST:
-                tree.reached[found] = split["branch"][1]
-                found += 1
-                node = split["branch"][0]
-            elif split["nominal"]:
-                node = split["branch"][int(value != split["value"])]
-            else:
-                node = split["branch"][int(value > split["value"])]
-        tree.reached[done] = -node
-        done += 1
-    return found
-
-
-@step
-def _score(tree: Arrays, found: int, numbers: int, kinds: int) -> None:
-    # Leaves can be weighed against each other only at one trust.
-    trust = tree.leaves[tree.reached[0] if found == 1 else TRUNK]["trust"]
-    for k in range(found):
-        score(tree, tree.reached[k], trust, numbers, kinds, tree.scores[k])
+YOUTH = 10_000  # rows
+STALE = 0.5  # growth in a leaf's classes, summed, that calls for new terms
 
 
 @step
@@ -95,89 +40,87 @@ def _blend(tree: Arrays, found: int, proba: np.ndarray) -> None:
 
 
 @step
-def _has_drifted(tree: Arrays, label: int, wrong: bool, readings: int) -> bool:
-    """Compare each class with its own record, so that a new mix of classes is no drift."""
-    stream, record = tree.stream[0], tree.records[label]
-    stream["rows"] += 1
-    stream["run"] = (stream["run"] + 1) * (label == stream["label"])
-    stream["label"] = label
-    record["rows"] += record["rows"] < RECORD_ROWS
-    excess = wrong - record["error"]
-    record["error"] += excess / record["rows"]
-    memory = stream["rows"] if stream["rows"] < 4 * RECORD_ROWS else 4 * RECORD_ROWS
-    stream["readings"] += (readings - stream["readings"]) / memory
-    if readings + 0.25 >= stream["readings"]:  # errors that come of gaps are no drift either
-        deviation = math.sqrt(record["error"] * (1.0 - record["error"]) + 0.02)
-        weight = 1.0 if stream["run"] < BLOCK else 0.1
-        alarm = stream["alarm"] + weight * (excess / deviation - DRIFT_SLACK)
-        stream["alarm"] = alarm if alarm > 0.0 else 0.0
-    return stream["alarm"] > DRIFT_ALARM
+def _largest(votes: np.ndarray) -> int:
+    best, top = 0, votes[0]
+    for index in range(1, len(votes)):
+        best, top = (index, votes[index]) if votes[index] > top else (best, top)
+    return best
 
 
 @step
-def _tune(tree: Arrays, label: int, found: int, numbers: int, kinds: int) -> None:
-    """Tune the trust of the row's leaf and of the trunk: on a sample of rows, once they are old."""
-    stream, slot = tree.stream[0], tree.reached[0]
-    if stream["run"] >= BLOCK or tree.stats[TRUNK, label, WEIGHT] < BLOCK:
+def _tune(tree: Arrays, vector: np.ndarray, label: int, found: int) -> None:
+    """Tune the trust of the row's leaf or of the trunk: on a sample of rows, once they are old."""
+    rows, slot = tree.stream[0]["rows"], tree.reached[0]
+    if rows % 101 == 0 or rows < YOUTH and rows % 3 == 0:
+        slot = TRUNK
+    elif found != 1 or rows % 17 != 0 and rows > YOUTH and tree.leaves[slot]["seen"] > 100:
         return
-    if found == 1 and (stream["rows"] % 11 == 0 or tree.leaves[slot]["seen"] < 300):
-        tune_trust(tree, slot, label, tree.scores[0])
-    if stream["rows"] % 53 == 0 or stream["rows"] < 1000:
-        spare = tree.scores[found]  # the trunk has a slot but is never reached
-        score(tree, TRUNK, tree.leaves[TRUNK]["trust"], numbers, kinds, spare)
-        tune_trust(tree, TRUNK, label, spare)
+    weight = weight_as_test(tree, label)
+    if weight > 0.0:
+        spare = tree.scores[found]  # no row reaches every slot
+        tune_trust(tree.leaves[slot], tree.terms[slot], vector, label, weight, spare)
 
 
 @step
-def _learn(tree: Arrays, label: int, found: int, numbers: int, kinds: int) -> bool:
+def _learn(tree: Arrays, vector: np.ndarray, label: int, found: int, wrong: bool) -> bool:
     """Share the row among its leaves by how likely each is. True if one is due for a split."""
-    absorb(tree, TRUNK, label, 1.0, numbers, kinds)
-    total, due = 0.0, False
-    for k in range(found):
+    absorb(tree.stats[TRUNK, label], vector, 1.0)
+    # An error inside a block will repeat until the terms catch up.
+    hurry = 0.2 * (wrong & (tree.stream[0]["run"] >= BLOCK))
+    share, total, due = 1.0, 0.0, False
+    for k in range(found if found > 1 else 0):
         total += tree.scores[k, label]
     for k in range(found):
         slot = tree.reached[k]
-        share = 1.0 if found == 1 else tree.scores[k, label] / total
-        if share >= LEAST_SHARE:
-            absorb(tree, slot, label, share, numbers, kinds)
-            leaf = tree.leaves[slot]
-            due |= leaf["seen"] >= leaf["due"]
-            if leaf["stale"] > STALE_LEAF:
-                refresh(tree, slot, slot + 1)
-    if tree.leaves[TRUNK]["stale"] > STALE_TRUNK:  # every leaf borrows from it
-        refresh(tree, np.int64(TRUNK), tree.stream[0]["slots"])
+        if found > 1:
+            share = tree.scores[k, label] / total
+            if share < LEAST_SHARE:
+                continue
+        leaf, stats = tree.leaves[np.uint64(slot)], tree.stats[np.uint64(slot), label]
+        leaf["seen"] += share
+        leaf["stale"] += share / (stats[WEIGHT] + 1.0) + hurry
+        absorb(stats, vector, share)
+        due |= leaf["seen"] >= leaf["due"]
+        if leaf["stale"] > STALE or due:
+            refresh(tree, slot, slot + 1)
+    stream = tree.stream[0]
+    stream["quiet"] += 1
+    if stream["quiet"] & (stream["quiet"] - 1) == 0:  # every leaf borrows from the trunk
+        refresh(tree, np.int64(TRUNK), stream["slots"])
     return due
 
 
 @lean_kernel
 def run(
     tree: Arrays, x: np.ndarray, labels: bytes, start: int, best: np.ndarray, proba: np.ndarray
-) -> tuple[int, int, int]:
-    """Answer rows from `start` on. Returns the next row, the reason to stop and a column.
+) -> tuple[int, int]:
+    """Answer rows from `start` on. Returns the next row and the reason to stop.
 
     With `labels`, write each row's class into `best` and then learn the row; `proba` is one row
-    of working space. Without, fill `proba`.
+    of working space. A novel row is answered but not learned. Without labels, fill `proba`.
     """
     learning = len(labels) > 0
     for index in range(start, len(x)):
-        label = labels[index] if learning else 0
-        if label >= len(tree.records):
-            return index, NEW_CLASS, 0
-        numbers, kinds, novel = _gather(tree, x[index])
-        if learning and novel >= 0:
-            return index, NEW_CATEGORY, novel
-        readings = numbers + x.shape[1] - kinds
-        found = _descend(tree, x[index]) if readings else 0
-        _score(tree, found, numbers, kinds)
+        row, label = x[np.uint64(index)], labels[index] if learning else np.uint8(0)
+        place = (index - start) % AHEAD
+        if place == 0:
+            prepare(tree, x, index)
+        ahead, vector = tree.ahead[place], tree.vectors[place]
+        found = descend(tree, row, ahead["node"]) if ahead["readings"] else 0
+        # Leaves can be weighed against each other only at one trust.
+        trust = tree.leaves[tree.reached[0] if found == 1 else TRUNK]["trust"]
+        for k in range(found):
+            score(tree.terms[np.uint64(tree.reached[k])], vector, trust, tree.scores[k])
         votes = tree.scores[0]
         if found != 1 or not learning:
             votes = proba[0 if learning else index]
             _blend(tree, found, votes)
         if learning:
-            best[index] = answer = largest(votes)
-            drifted = _has_drifted(tree, label, answer != label, readings)
-            _tune(tree, label, found, numbers, kinds)
-            due = _learn(tree, label, found, numbers, kinds)
-            if drifted or due:
-                return index + 1, DRIFT if drifted else SPLIT_DUE, 0
-    return len(x), DONE, 0
+            best[index] = answer = _largest(votes)
+            if ahead["novel"] or label >= len(tree.records):
+                return index, NOVELTY
+            drifted = has_drifted(tree, label, answer != label, ahead["readings"])
+            _tune(tree, vector, label, found)
+            if _learn(tree, vector, label, found, answer != label) or drifted:
+                return index + 1, DRIFT if drifted else SPLIT_DUE
+    return len(x), DONE

@@ -35,9 +35,9 @@ def _paths(tree: Arrays) -> Iterator[tuple[int, list[Test]]]:
         if node < 0:
             yield -node, path
             continue
-        value, column, nominal, branches = tree.splits[node].item()
+        low, value, column, branches = tree.splits[node].item()
         for side, branch in enumerate(branches):
-            waiting.append((branch, [*path, (column, bool(nominal), value, side)]))
+            waiting.append((branch, [*path, (column, low == value, value, side)]))
 
 
 def _condition(name: str, tests: list[Test]) -> str:

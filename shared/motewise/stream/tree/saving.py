@@ -12,18 +12,18 @@ from motewise.core.errors import InputError
 from motewise.stream.tree.arrays import (
     FIRST_LEAF,
     MAX_CATEGORIES,
-    MEAN,
     NUMERIC,
-    SHARPNESS,
+    SUM,
     Arrays,
     allocate,
     dimensions,
     slots_used,
+    widths,
 )
 
 MARK, VERSION = b"MWHT", 1
 HEADER = struct.Struct("<4sHI")
-STORED = Arrays._fields[: Arrays._fields.index("cells")]  # the rest is working space
+STORED = Arrays._fields[: Arrays._fields.index("ahead")]  # the rest is working space
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -94,18 +94,22 @@ def _unpack(body: _Body) -> Contents:
     classes = [_restore(label) for label in body.classes]
     _require(all(map(_is_storable, classes)) and len(set(classes)) == len(classes), "classes")
     _require(len(classes) == count and FIRST_LEAF < slots_used(tree) <= slots, "sizes")
-    _check_columns(tree)
+    _check_columns(tree, cells)
     _check_splits(tree)
     _check_numbers(tree)
     return Contents(tree, classes, body.nominal, body.max_bytes)
 
 
-def _check_columns(tree: Arrays) -> None:
+def _check_columns(tree: Arrays, cells: int) -> None:
     """The kernels check no index, so each one that they follow is checked here."""
     kinds = tree.columns["categories"]
     _require(((kinds >= NUMERIC) & (kinds <= MAX_CATEGORIES)).all(), "categories")
-    edges = np.cumsum([1, *np.where(kinds == NUMERIC, 3, kinds)])
-    _require(np.array_equal(edges, [*tree.columns["start"], len(tree.categories)]), "columns")
+    nominal = tree.columns[kinds != NUMERIC]
+    in_use = nominal["lowest"] <= nominal["highest"]
+    sound = (nominal["categories"] > 0) & (nominal["origin"] == nominal["lowest"])
+    _require((sound | ~in_use).all(), "categories")
+    edges = np.cumsum([1, *widths(tree)])
+    _require(np.array_equal(edges, [*tree.columns["start"], cells]), "columns")
 
 
 def _check_splits(tree: Arrays) -> None:
@@ -124,9 +128,10 @@ def _check_splits(tree: Arrays) -> None:
 
 def _check_numbers(tree: Arrays) -> None:
     numeric = tree.columns["start"][tree.columns["categories"] == NUMERIC]
-    amounts = [np.delete(tree.stats, numeric + MEAN, axis=2), tree.terms[..., numeric + SHARPNESS]]
+    amounts = [np.delete(tree.stats, numeric + SUM, axis=2)]
     for table in (tree.leaves, tree.records, tree.stream):
         amounts += [table[field] for field in table.dtype.names or ()]
-    signed = [tree.stats, tree.terms, tree.categories, tree.splits["value"]]
+    signed = [tree.stats, tree.terms, tree.categories, tree.splits["low"], tree.splits["high"]]
+    signed += [tree.columns[field] for field in ("origin", "lowest", "highest")]
     _require(all(np.isfinite(array).all() for array in amounts + signed), "numbers")
     _require(all((array >= 0).all() for array in amounts), "counts")
