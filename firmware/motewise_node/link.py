@@ -41,7 +41,7 @@ class Link:
         self._look_up = True
         self._socket: Any = None
         self._client: Client | None = None
-        self._joining = self._leaving = False
+        self._asked = self._joining = self._leaving = False
         self._wait_until_ms = self._since_ms = 0
 
     def step(self, up_ms: int, may_wait: bool) -> None:
@@ -83,9 +83,11 @@ class Link:
             self._joining = False
             return True
         if not self._joining:
-            self._wlan.active(True)
-            self._wlan.connect(self._wifi["ssid"], self._wifi["password"])
             self._joining, self._since_ms = True, up_ms
+            if not self._asked:  # once asked, the driver retries by itself, and refuses a repeat
+                self._wlan.active(True)
+                self._wlan.connect(self._wifi["ssid"], self._wifi["password"])
+                self._asked = True
         elif up_ms - self._since_ms > JOIN_MS:
             raise OSError("WiFi does not connect; status %d" % self._wlan.status())
         return False
@@ -154,7 +156,7 @@ class Link:
             self._start_over()
 
     def _start_over(self) -> None:
-        self._look_up, self._joining = True, False
+        self._look_up, self._asked, self._joining = True, False, False
         try:
             if self._wlan:
                 self._wlan.disconnect()

@@ -9,7 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RuntimeError)  # last: deep nesting
+MALFORMED = (ValueError, TypeError, KeyError, AttributeError, MemoryError)
+MAX_BRACKETS = 64  # each takes heap, and 2,000 of them would take it all
 MIN_PERIOD_MS = 10
 MAX_PERIOD_MS = 86_400_000
 _MAX_ID = (1 << 32) - 1
@@ -54,7 +55,7 @@ def read_chunk(payload: bytes) -> "tuple[int, int, bytes]":
 
 
 def _open(payload: bytes) -> "dict[str, Any]":
-    if len(payload) > MAX_DOWN_BYTES:
+    if len(payload) > MAX_DOWN_BYTES or payload.count(b"[") + payload.count(b"{") > MAX_BRACKETS:
         raise ValueError
     message = json.loads(payload.decode())
     _whole(message["v"], VERSION, VERSION)

@@ -1,18 +1,28 @@
 """Frames as short, checked lines, for flash and for the memory that survives deep sleep.
 
-A batch opens with a line of every quoted word in its frames. Each frame then takes one line, with
-a number in place of each word, so that long channel names cost next to nothing.
+Each frame takes one line, with a number in place of each quoted word, so that long channel names
+cost next to nothing. The first line lists the words. A later batch may add some, for itself.
 """
 
 from binascii import crc32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 _QUOTE = b'"'
 _CHECK_LENGTH = 8
 
 
-def pack(frames: "list[bytes]") -> "list[bytes]":
+def pack(frames: "list[bytes]", earlier: "Iterable[bytes]" = ()) -> "list[bytes]":
+    """The lines to add after the lines `earlier`."""
     words = [b""]
-    lines = []
+    for line in earlier:
+        if line.startswith(_QUOTE):
+            words = line.rstrip(b"\n").split(_QUOTE)
+            break
+    known = len(words)
+    lines = [b"\n"]  # keeps these apart from a line that was cut short
     for frame in frames:
         pieces = frame.split(_QUOTE)
         for at in range(1, len(pieces), 2):
@@ -20,8 +30,9 @@ def pack(frames: "list[bytes]") -> "list[bytes]":
                 words.append(pieces[at])
             pieces[at] = str(words.index(pieces[at])).encode()
         lines.append(_check(frame) + _QUOTE.join(pieces) + b"\n")
-    # The first line end keeps this batch apart from one that was cut short.
-    return [b"\n" + _QUOTE.join(words) + b"\n"] + lines
+    if len(words) > known:
+        lines.insert(1, _QUOTE.join([b""] + words[known:]) + b"\n")
+    return lines
 
 
 def holds_frame(line: bytes) -> bool:
@@ -29,16 +40,18 @@ def holds_frame(line: bytes) -> bool:
 
 
 class Unpacker:
-    """Takes the lines of batches in order."""
+    """Takes the lines in order."""
 
     def __init__(self) -> None:
-        self._words: list[bytes] = []
+        self._words: list[bytes] = [b""]
+        self._lasting = 0  # how many words the first line gave
 
     def unpack(self, line: bytes) -> "bytes | None":
         """The line's frame, or None if it holds none or is damaged."""
         line = line.rstrip(b"\n")
         if line.startswith(_QUOTE):
-            self._words = line.split(_QUOTE)
+            self._words = self._words[: self._lasting or 1] + line.split(_QUOTE)[1:]
+            self._lasting = self._lasting or len(self._words)
             return None
         pieces = line[_CHECK_LENGTH:].split(_QUOTE)
         try:

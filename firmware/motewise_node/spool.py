@@ -9,7 +9,7 @@ from motewise.core.frames import identify
 from motewise_node import packing
 from motewise_node.store import Store
 
-FILE_BYTES = 14 * 1024  # a file takes no further batch once it is this long
+FILE_BYTES = 15 * 1024  # a file takes no further batch once it is this long
 RESERVE_BYTES = 192 * 1024  # stays free, for a new model and new firmware
 MAX_LOST_RANGES = 32
 _PREFIX = "outbox-"
@@ -42,7 +42,12 @@ class Spool:
             self._give_up_oldest()
         name = _name(self._end if is_new else self._files[-1])
         try:
-            self._store.append(name, packing.pack(frames))
+            if is_new:
+                lines = packing.pack(frames)
+            else:
+                with self._store.open(name) as file:
+                    lines = packing.pack(frames, file)
+            self._store.append(name, lines)
         except OSError:
             self._note_lost([[boot, seq, seq] for boot, seq, _ in map(identify, frames)])
             return

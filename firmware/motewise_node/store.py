@@ -68,7 +68,7 @@ class Store:
 class FlashStore(Store):
     def __init__(self, folder: str) -> None:
         self._folder = folder + "/"
-        if not _exists(folder):
+        if folder not in os.listdir():
             os.mkdir(folder)
         found = self.load("format", FORMAT)
         if found != FORMAT:
@@ -93,17 +93,11 @@ class FlashStore(Store):
         os.rename(self._folder + name, self._folder + new_name)
 
     def remove(self, name: str) -> None:
-        if _exists(self._folder + name):
+        try:
             os.remove(self._folder + name)
+        except OSError:
+            pass  # mostly, there was none
 
     def free_bytes(self) -> int:
         volume = os.statvfs(self._folder)
         return volume[0] * volume[4]
-
-
-def _exists(path: str) -> bool:
-    try:
-        os.stat(path)
-    except OSError:
-        return False
-    return True

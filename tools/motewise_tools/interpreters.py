@@ -30,7 +30,7 @@ def run_native(
 ) -> str:
     """Run `script` and return what it printed.
 
-    `heap` is a cap such as "128K". The modules in the folders `paths` are importable too.
+    `heap` is a cap such as "128K". Modules are found in `cwd`, then among ours and in `paths`.
     """
     with start_native(script, heap, cwd, paths) as process:
         return _output(process)
@@ -51,11 +51,13 @@ def start_native(
 ) -> Iterator[subprocess.Popen[str]]:
     """As `run_native`, in the background until the `with` block ends."""
     with _library(paths) as library:
-        main = library / "__main__.py"
+        main = library / "script" / "main.py"  # its folder comes first on the path, so it is alone
+        main.parent.mkdir()
         main.write_text(script, encoding="utf-8")
         options = ["-X", f"heapsize={heap}"] if heap else []
         command = ["micropython", *options, str(main)]
-        with _start(command, "", cwd, MICROPYPATH=f":.frozen:{library}") as process:
+        path = f".:.frozen:{library}" if cwd else f".frozen:{library}"
+        with _start(command, "", cwd, MICROPYPATH=path) as process:
             yield process
 
 

@@ -61,7 +61,8 @@ def on_ulab(recording: node_battery.Recording) -> Iterator[Goal]:
     live = heap["full"] - heap["empty"]
     yield Goal(
         f"live heap: {live / 1024:.1f} KB with the code, 8 channels, a model of "
-        f"{len(model) / 1024:.1f} KB, a connection and a full outbox; at most {MAX_LIVE_BYTES // 1024} KB",
+        f"{len(model) / 1024:.1f} KB, a connection and a full outbox; "
+        f"at most {MAX_LIVE_BYTES // 1024} KB",
         live <= MAX_LIVE_BYTES,
     )
     speed_up = inference["plain_ms"] / inference["ulab_ms"]

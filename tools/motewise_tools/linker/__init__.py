@@ -44,7 +44,7 @@ def link(config: dict[str, Any], stock_drivers: bool = True) -> bytes:
 def install(config: dict[str, Any], folder: Path) -> None:
     """Put the joined firmware where an interpreter that starts in `folder` finds it first."""
     target = folder / TARGET
-    target.parent.mkdir()
+    target.parent.mkdir(exist_ok=True)
     target.write_bytes(link(config))
 
 
