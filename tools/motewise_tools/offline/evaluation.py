@@ -102,11 +102,17 @@ class _HeldOut:
         for fold, model in enumerate(self.models):
             held = self.fold_of[rows] == fold
             if held.any():
-                place, part = np.ix_(held, model.classes_), readings[held]
-                proba[place] = found = model.predict_proba(part)
-                gives_sets = hasattr(model, "predict_set")
-                sets[place] = model.predict_set(part) if gives_sets else smallest_sets(found, 1)
+                place = np.ix_(held, model.classes_)
+                proba[place], sets[place] = _predict(model, readings[held])
         return Trial(proba, sets, self.examples.truth[rows])
+
+
+def _predict(model: Any, readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities and sets. A baseline names one class and is sure of it."""
+    if hasattr(model, "predict_set"):
+        return model.predict_proba(readings), model.predict_set(readings)
+    named = model.predict(readings)[:, None] == model.classes_
+    return named.astype(float), named
 
 
 def _as_numbers(column: pd.Series) -> pd.Series:
@@ -137,6 +143,8 @@ def evaluate(
     sample = np.sort(rng.permutation(len(truth))[:TRIAL_ROWS])
     count = len(examples.sensors)
     turn = rng.random((len(sample), count)).argsort(axis=1)  # the order in which sensors die
+    if not is_credal:  # these fit anew for each pattern of gaps, so a fold shares one order
+        turn = turn[fold_of[sample]]
     levels = np.unique(np.linspace(0, count, LOSS_LEVELS).round().astype(int)).tolist()
     by_loss = {n: held_out.answer(sample, turn < n) for n in track(levels, "Losing sensors")}
     worths = []

@@ -16,7 +16,7 @@ FIGURES = (
     ),
     (
         "Error as sensors are lost",
-        "Each row loses sensors at random. Sets should widen, so that they miss no more often.",
+        "Sensors are lost at random. Sets should widen, so that they miss no more often.",
         plots.error_as_sensors_die,
     ),
     (
