@@ -1,5 +1,9 @@
+import re
 import subprocess
 
+from typer.testing import CliRunner
+
+from motewise_tools import cli
 from motewise_tools.mosquitto import Mosquitto, free_port
 from support.sink import wait_for
 
@@ -45,17 +49,27 @@ def test_board_that_was_never_flashed(desk):
     assert problems(said)[0] == "the board has no node.json; run `motewise flash`"
 
 
-def test_damaged_file_and_the_crash_that_it_causes(desk):
+def test_damaged_firmware_and_a_setting_that_was_never_flashed(desk):
     desk.preload()
-    desk.put({"/lib/motewise_node/link.mpy": b"junk"})
+    desk.put({"/lib/motewise_node/start.mpy": b"junk"})
+    desk.plug_in()
+    desk.tables["wifi"]["password"] = "a newer secret"
+    settings, files, firmware = problems(desk.run("doctor")[1])
+    assert "wifi.password and the node file's differ" in settings
+    assert "/lib/motewise_node/start.mpy" in files
+    assert "does not load" in firmware and "incompatible .mpy" in firmware
+
+
+def test_crash_that_keeps_the_node_from_starting(desk):
+    source = "BUS = 'input'\nCHANNELS = [('x', 0, 1)]\nclass Driver:\n    size = 1 / 0\n"
+    (desk.folder / "own.py").write_text(source)
+    desk.tables["sensors"] = [{"driver": "own", "pin": 4}]
+    desk.preload()
     desk.plug_in()
     wait_for((desk.root / "data/crash").exists, "the crash note")
-    desk.tables["wifi"]["password"] = "a newer secret"
-    settings, files, crash, firmware = problems(desk.run("doctor")[1])
-    assert "wifi.password and the node file's differ" in settings
-    assert "/lib/motewise_node/link.mpy" in files
-    assert "crashed" in crash and "incompatible .mpy" in crash
-    assert "does not load" in firmware
+    crash, sensors, _ = problems(desk.run("doctor")[1])
+    assert "crashed" in crash and "ZeroDivisionError" in crash
+    assert "ZeroDivisionError" in sensors and 'own.py", line 4' in sensors
 
 
 def test_outbox_of_a_newer_firmware(desk):
@@ -100,3 +114,22 @@ def test_loopback_address_with_no_broker(desk):
     desk.plug_in()
     (problem,) = problems(desk.run("doctor")[1])
     assert "ECONNREFUSED" in problem and "is the board itself" in problem
+
+
+def test_site_that_init_wrote_and_its_node_file(tmp_path):
+    def motewise(*arguments):
+        return CliRunner().invoke(cli.build(), list(map(str, arguments)))
+
+    options = ["--listen", "127.0.0.1", "--gateway", "127.0.0.1", "--port", free_port()]
+    assert motewise("init", tmp_path, "--node", "study/desk", *options).exit_code == 0
+    assert "ok       config: zones: 1, sources: 1" in motewise("doctor", tmp_path).output
+
+    node = tmp_path / "nodes/desk.toml"
+    assert "wifi: set ssid" in str(motewise("doctor", node).exception)
+    filled_in = node.read_text().replace('ssid = ""', 'ssid = "home"')
+    node.write_text(re.sub(r"(?m)^# (\[\[|driver|sda|scl)", r"\1", filled_in))
+    assert "PROBLEM  no board is plugged in" in motewise("doctor", node).output
+
+    (tmp_path / "site.toml").write_text("zones = 3")
+    result = motewise("doctor", tmp_path / "site.toml")
+    assert result.exit_code == 1 and "PROBLEM  config:" in result.output

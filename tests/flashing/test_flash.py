@@ -73,7 +73,7 @@ def test_flashing_again_sends_only_what_changed_and_keeps_the_outbox(desk):
     assert code == 0, said
     assert "2 of them uploaded" in said and "bh1750_illuminance = 28066.7" in said
     files = board.files()
-    assert not [path for path in files if path.endswith(("gone.py", "bme280.mpy", ".der", ".new"))]
+    assert not [path for path in files if path.endswith(("gone.py", ".der", ".new"))]
     # The frames that were still in RAM when the node was stopped.
     assert b"bme280_temperature" in files["/data/outbox-0"]
     wait_for(lambda: board.resets == [HARD_RESET], "the restart")
@@ -126,6 +126,8 @@ class Driver(Sensor):
     assert code == 1
     assert "ok       well_depth = 3\n" in said
     assert "bme280_pressure: no answer; the addresses that answer on its pins are 0x44" in said
+    wait_for(lambda: b"link down" in desk.board.console.rpartition(b"well_depth")[2], "a restart")
+    assert b"chatter" in desk.board.console.rpartition(b"well_depth")[2]
 
 
 def test_sleeping_node_is_caught_when_it_wakes(desk):

@@ -44,9 +44,9 @@ def test_what_the_board_is_told(desk):
 
 def test_only_what_the_node_imports_goes_on_the_board(desk):
     files = bundle.build(load_node(desk.save()), 0)
-    drivers = {Path(path).stem for path in files if "/drivers/" in path}
-    assert drivers == {"__init__", "_i2c", "bme280"}
-    assert not [path for path in files if re.search("learn|stream|numpy|/data", path)]
+    joined = files["/lib/motewise_node/start.mpy"]
+    assert b"not a BME280" in joined and b"power-on value" not in joined
+    assert not [path for path in files if re.search("drivers|learn|stream|numpy|/data", path)]
     assert {data[:2] for path, data in files.items() if path.startswith("/lib")} == {b"M\x06"}
 
 

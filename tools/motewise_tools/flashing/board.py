@@ -6,20 +6,19 @@ import io
 import struct
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
 from motewise.core.errors import InputError
+from motewise_tools.flashing.bundle import ON_BOARD
 
 WATCHDOG_MS = 120_000
 ANSWER_S = 60
 FIRST_KNOCK_S = 3  # lets an interrupted node save its frames before a second Ctrl-C
 KNOCK_S = 0.25  # shorter than a battery node stays awake
 
-_HELPERS = Path(__file__).with_name("on_board.py")
 # Nothing stops a running watchdog, but making it again sets a new timeout. Where none ran, this
 # one restarts the node if the cable is pulled. Other chips refuse it, and are named later.
 _CALM_WATCHDOG = f"""
@@ -43,7 +42,7 @@ class Board:
         """Soft-reset, which frees the heap and forgets the modules of the old firmware."""
         with self._line():
             self._transport.enter_raw_repl(soft_reset=True, timeout_overall=ANSWER_S)
-            self._transport.exec(_HELPERS.read_bytes())
+            self._transport.exec(ON_BOARD.read_bytes())
 
     def call(self, function: str, *arguments: object) -> Any:
         """Run a function of on_board.py."""

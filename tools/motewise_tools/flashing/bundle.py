@@ -1,4 +1,4 @@
-"""The files that go on a board: the modules that this node imports, precompiled, and its config."""
+"""The files that go on a board: the firmware joined for this node, what it imports, its config."""
 
 import ast
 import json
@@ -12,45 +12,54 @@ import mpy_cross
 import motewise
 import motewise_node
 from motewise.core.errors import InputError
-from motewise_tools.flashing.catalogue import parse
+from motewise_tools import linker
+from motewise_tools.flashing.catalogue import BUILT_IN, parse
 from motewise_tools.flashing.node_file import NodeFile
 from motewise_tools.flashing.profiles import BOARDS
 
 MAIN = "/main.py"
 CONFIG = "/node.json"
 CERTIFICATE = "/ca.der"
-HOST_ONLY = "motewise/core/arrays_numpy.py"
+ON_BOARD = Path(__file__).with_name("on_board.py")
 PACKAGES = {
     package.__name__: Path(str(package.__file__)).parent for package in (motewise, motewise_node)
 }
+_NOT_COMPILED = (
+    "motewise/core/arrays_numpy.py",  # for CPython alone
+    linker.TARGET.replace(".mpy", ".py"),  # the linker makes it, with all that it imports
+)
 
 
 def build(node: NodeFile, now_ms: int) -> dict[str, bytes]:
     """Contents by path on the board."""
-    main = Path(str(BOARDS / "main.py"))
+    config, main = node.for_board(now_ms), Path(str(BOARDS / "main.py"))
     drivers = {
         f"motewise_node/drivers/{sensor.spec['driver']}.py": sensor.driver.source
         for sensor in node.sensors
     }
+    drivers["motewise_node/drivers/__init__.py"] = BUILT_IN / "__init__.py"
+    stock = all(source.parent == BUILT_IN for source in drivers.values())
+    modules = _with_imports({} if stock else drivers, [main, ON_BOARD])
     files = {
         f"/lib/{name.removesuffix('.py')}.mpy": _compile(source, name)
-        for name, source in sorted(_with_imports(drivers, main).items())
+        for name, source in sorted(modules.items())
     }
+    files[f"/lib/{linker.TARGET}"] = linker.link(config, stock_drivers=stock)
     if node.certificate:
         files[CERTIFICATE] = node.certificate
     # MicroPython's json does not join the two escapes that stand for an emoji.
-    files[CONFIG] = json.dumps(node.for_board(now_ms), ensure_ascii=False).encode()
+    files[CONFIG] = json.dumps(config, ensure_ascii=False).encode()
     files[MAIN] = main.read_bytes()
     return files
 
 
-def _with_imports(modules: dict[str, Path], main: Path) -> dict[str, Path]:
+def _with_imports(modules: dict[str, Path], scripts: list[Path]) -> dict[str, Path]:
     found = dict(modules)
-    waiting = [main, *modules.values()]
+    waiting = [*scripts, *modules.values()]
     while waiting:
         for module in _imported(parse(waiting.pop())):
             for name, source in _sources(module):
-                if name not in found and name != HOST_ONLY:
+                if name not in found and name not in _NOT_COMPILED:
                     found[name] = source
                     waiting.append(source)
     return found

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from motewise.core.protocol import down_topic, up_topic
 from motewise_node.store import FORMAT
 from motewise_tools.flashing.board import Board, BoardError
 from motewise_tools.flashing.bundle import CONFIG
@@ -61,13 +62,11 @@ def check_crash(board: Board) -> Finding:
     return False, f"the node crashed, and has not yet told the sink: {note}"
 
 
-def check_firmware(board: Board, config: dict[str, Any], profile: Profile) -> Finding:
+def check_firmware(board: Board, profile: Profile) -> Finding:
     if (found := read_json(board, DATA_FORMAT)) not in (None, FORMAT):
         return False, f"the board's /data has format {found}, not {FORMAT}; flash a newer Motewise"
-    parts = ["start", "board"] + [f"drivers.{spec['driver']}" for spec in config["sensors"]]
-    parts += ["tls"] * config["broker"]["tls"] + ["battery"] * bool(config["battery"])
     try:
-        backend, used = board.call("load", [f"motewise_node.{part}" for part in parts])
+        backend, used = board.call("load")
     except BoardError as error:
         return False, f"the firmware does not load: {error}"
     text = f"maths back end: {backend}"
@@ -96,7 +95,9 @@ def check_network(board: Board, config: dict[str, Any]) -> Iterator[Finding]:
     weak = ", which is weak" if signal_dbm < WEAK_DBM else ""
     yield True, f"joined the WiFi {ssid!r} at {signal_dbm} dBm{weak}"
     broker = config["broker"]
-    step, error = board.call("log_in", time.time_ns() // 1_000_000)
+    node = broker["root"], config["name"]
+    topics = up_topic(*node, "status"), down_topic(*node, "+")
+    step, error = board.call("log_in", time.time_ns() // 1_000_000, *topics)
     if step:
         yield False, _broker_fault(broker, step, " ".join(error.split()))
     else:

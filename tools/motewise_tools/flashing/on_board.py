@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _gc: "Any" = gc  # MicroPython's modules have more than CPython's
 _time: "Any" = time
 _FOLDER = 0x4000
+_DISCONNECT = b"\xe0\x00"
 
 
 def identify() -> tuple:
@@ -73,12 +74,11 @@ def switch(renames: list, stale: list) -> None:
         os.remove(path)
 
 
-def load(modules: list) -> tuple:
+def load() -> tuple:
     """Import the firmware. Returns the maths back end, and the bytes of heap that this took."""
     gc.collect()
     before = _gc.mem_alloc()
-    for module in modules:
-        __import__(module)
+    _firmware()
     from motewise.core.arrays import BACKEND
 
     gc.collect()
@@ -87,10 +87,8 @@ def load(modules: list) -> tuple:
 
 def measure() -> list:
     """Each sensor's spec, channels, readings and causes and, if it failed, what is on its bus."""
-    from motewise_node.sensors import Sensors
-
     specs = _config()["sensors"]
-    each = [Sensors([spec]) for spec in specs]
+    each = [_firmware().Sensors([spec]) for spec in specs]
     wait_ms = max(sensor.start(0) for sensor in each)
     _time.sleep_ms(wait_ms)
     found = []
@@ -121,7 +119,7 @@ def join_wifi(patience_ms: int) -> tuple:
     return None, [entry[0] for entry in wlan.scan()]
 
 
-def log_in(now_ms: int) -> tuple:
+def log_in(now_ms: int, will_topic: str, subscription: str) -> tuple:
     """The step that failed ("name", "reach" or "login") and why, or two Nones."""
     import socket
 
@@ -134,7 +132,7 @@ def log_in(now_ms: int) -> tuple:
         stream.connect(address)
         step = "login"
         stream.setblocking(False)
-        _converse(stream, now_ms)
+        _converse(stream, now_ms, will_topic, subscription)
     except (OSError, ValueError) as error:
         code = error.args[0] if error.args else 0
         return step, errno.errorcode.get(code) or str(error)
@@ -143,33 +141,27 @@ def log_in(now_ms: int) -> tuple:
     return None, None
 
 
-def _converse(stream: "Any", now_ms: int) -> None:
-    from motewise.core.protocol import down_topic, up_topic
-    from motewise_node.mqtt import Client
-    from motewise_node.uptime import Uptime
-
-    config = _config()
-    broker, name = config["broker"], config["name"]
+def _converse(stream: "Any", now_ms: int, will_topic: str, subscription: str) -> None:
+    firmware, config = _firmware(), _config()
+    broker = config["broker"]
     if broker["tls"]:
-        from motewise_node.start import DATA_FOLDER
-        from motewise_node.store import Store
-        from motewise_node.tls import Tls
-
-        stream = Tls(Store(DATA_FOLDER), now_ms).wrap(stream, broker["host"], now_ms)
-    login = (name + "-doctor", broker["user"], broker["password"])
-    will = (up_topic(broker["root"], name, "status"), b"offline")
-    client = Client(stream, login, will, down_topic(broker["root"], name, "+"), 0)
-    clock = Uptime()
+        tls = firmware.Tls(firmware.FlashStore("data"), now_ms)
+        stream = tls.wrap(stream, broker["host"], now_ms)
+    login = (config["name"] + "-doctor", broker["user"], broker["password"])
+    client = firmware.Client(stream, login, (will_topic, b"offline"), subscription, 0)
+    clock = firmware.Uptime()
     while not client.ready:  # the client has its own deadline
         client.step(clock.now(), lambda *message: None)
         _time.sleep_ms(20)
-    client.say_goodbye()  # or the will might mark the node offline once it is back
-    try:
-        while True:
-            client.step(clock.now(), lambda *message: None)
-            _time.sleep_ms(20)
-    except OSError:
-        pass  # the broker has hung up, as it was asked to
+    stream.write(_DISCONNECT)  # or the will might mark the node offline once it is back
+    _time.sleep_ms(200)
+
+
+def _firmware() -> "Any":
+    """The joined module, which offers the classes of all its parts."""
+    from motewise_node import start
+
+    return start
 
 
 def _scan(spec: dict) -> list:

@@ -93,7 +93,7 @@ def _try_out(board: Board, node: NodeFile, offline: bool) -> Iterator[Finding]:
     config = installed_config(board)
     if config is None or config.get("version") != VERSION:
         return
-    yield (firmware := checks.check_firmware(board, config, node.profile))
+    yield (firmware := checks.check_firmware(board, node.profile))
     if not firmware[0]:
         return
     parts = {"sensors": checks.check_sensors(board)}
