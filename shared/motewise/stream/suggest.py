@@ -66,7 +66,7 @@ def suggest(
     weights = 1 + DOUBT_WEIGHT * doubt[:open_moments]
     picks = usable[_cover(distances[:, usable], nearest, weights, count)]
     doubts = doubt.reshape(-1, MOMENTS).mean(axis=1)
-    return [Suggestion(*free[i], _why(doubts[i], known.size > 0)) for i in picks]
+    return [Suggestion(free[i][0], free[i][1], _why(doubts[i], known.size > 0)) for i in picks]
 
 
 def _length_s(span: Span, tick_s: float) -> float:
@@ -126,4 +126,4 @@ def _cover(
 def _why(doubt: float, has_labels: bool) -> str:
     if doubt >= UNSURE:
         return "the answer was unsure"
-    return "unlike anything labelled" if has_labels else "typical of one kind of readings"
+    return "least like the labels" if has_labels else "a typical kind of readings"

@@ -23,6 +23,7 @@ def site_token(config: WebConfig) -> str | None:
     if path is None:
         return None
     if not path.exists():
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(secrets.token_urlsafe(24) + "\n")
     token = read_secret(path).strip()

@@ -104,7 +104,7 @@ function axis(start, end) {
   const least = ((end - start) * AXIS_PIXELS) / $("axis").clientWidth;
   const step = AXIS_STEPS.find((ms) => ms >= least) ?? AXIS_STEPS.at(-1);
   const marks = [];
-  for (let local = Math.ceil((start - offset(start)) / step) * step; local + offset(end) < end; local += step) {
+  for (let local = Math.ceil((start - offset(start)) / step) * step; local + offset(end) < end - 0.7 * least; local += step) {
     const at = local + offset(local + offset(local));
     const text = local % DAY === 0 ? date(at) : clock(at, step < MINUTE);
     marks.push(h("span", { "--at": `${((at - start) / (end - start)) * 100}%` }, text));

@@ -33,13 +33,14 @@ export function showRules(rules) {
 }
 
 export function showLabelLog({ name: zone, classes }, labels) {
-  const sizes = (action) => labels.filter((label) => label.action === action).length;
+  const actions = [...new Set(labels.map((label) => label.action))];
+  const groups = actions.map((action) => labels.filter((label) => label.action === action));
   show("label-log", [zone, classes, labels], () =>
-    items(labels, "None yet.", ({ action, start, end, name, origin, undone }) => [
+    items(groups, "None yet.", ([{ action, start, end, name, origin, undone }, ...others]) => [
       h("span", { class: undone ? "undone" : "" },
-        swatch(classes, name), name ?? "no label",
+        swatch(classes, name), name ?? "no label", others.length > 0 && ", and others given with it",
         note(`${end > start ? stretch(start, end) : `from ${moment(start)}`} · ${origin}`)),
-      !undone && undoButton(zone, action, sizes(action) > 1 ? "Undo import" : "Undo"),
+      !undone && undoButton(zone, action),
     ]));
 }
 

@@ -9,7 +9,7 @@ const TONES = { online: "good", asleep: "good", waiting: "warn", silent: "bad", 
 // A switch that is named after a source of another zone shows there instead.
 export function showSwitches(switches, zones, current) {
   const elsewhere = zones.filter((zone) => zone.name !== current).flatMap((zone) => zone.sources);
-  const here = Object.entries(switches ?? {}).filter(([name]) => !elsewhere.includes(name.split(/[^\w-]/)[0]));
+  const here = Object.entries(switches ?? {}).filter(([name]) => !elsewhere.includes(name));
   showText("sensors-note", here.length ? "Switch some off, and watch the answer" : "");
   show("switches", here, () =>
     here.map(([name, alive]) => {

@@ -46,8 +46,8 @@ export function command(zone, order) {
   });
 }
 
-export function undoButton(zone, action, text = "Undo") {
-  return h("button", { onclick: () => command(zone, { do: "undo", action }) }, text);
+export function undoButton(zone, action) {
+  return h("button", { onclick: () => command(zone, { do: "undo", action }) }, "Undo");
 }
 
 let toastTimer;

@@ -13,7 +13,7 @@ const DRAG_PIXELS = 6;
 const READINGS_AT_ONCE = 16;
 
 let zone, past, view, writeValues;
-let range = null; // null: enough to show the stored past, up to a day
+let range = null; // null: as suits the stored past, up to a day
 let end = null; // null: the present
 let chosen = null; // [start, end]
 let press = null;
@@ -54,12 +54,10 @@ export function showSuggestions(latest) {
   if (past && !press) redraw();
 }
 
-const ranges = () => RANGES.filter((ms) => ms >= MIN_TICKS * zone.tick_ms || ms === RANGES.at(-1));
-
-function fittingRange() {
-  const stored = Math.min(DAY, past ? zone.now - (past.first ?? zone.now) : DAY);
-  return ranges().find((ms) => ms >= stored);
-}
+const storedMs = () => (past ? zone.now - (past.first ?? zone.now) : DAY);
+const atLeast = (ms) => RANGES.find((one) => one >= Math.max(ms, MIN_TICKS * zone.tick_ms)) ?? RANGES.at(-1);
+const ranges = () => RANGES.filter((ms) => atLeast(0) <= ms && ms <= atLeast(Math.max(storedMs(), HOUR)));
+const fittingRange = () => atLeast(Math.min(DAY, storedMs() / 2));
 
 function redraw() {
   const length = view.end - view.start;
@@ -113,7 +111,7 @@ function pan(direction) {
 
 function visit({ start, end: stop }) {
   choose([start, stop]);
-  zoom(ranges().find((ms) => ms >= 5 * (stop - start)) ?? RANGES.at(-1));
+  zoom(atLeast(5 * (stop - start)));
 }
 
 function choose(span) {

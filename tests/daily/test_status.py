@@ -1,0 +1,33 @@
+import json
+import socket
+
+from support.lived_site import Past, write_site
+from support.sink import Observer, running_sink, wait_for
+
+
+def test_a_stopped_sink_shows_what_it_last_stored(motewise, tmp_path):
+    with Past(write_site(tmp_path), 363) as past:
+        past.live("busy", 3, "busy", chosen=("busy", "empty"))
+    said = motewise("status")
+    assert "not running" in said and "hall: busy or empty, 60 min ago" in said
+    assert "a  heard 60 min ago" in said
+    assert json.loads(motewise("status", "--json"))["running"] is False
+    motewise("status", "--check", fails=True)
+
+
+def test_a_running_sink_gives_readings_and_alerts(motewise, tmp_path, mosquitto):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    web = f'port = {port}, token_file = "web.token"'
+    site = write_site(tmp_path, mosquitto, web, tick_s=60, more="alert_after_s = 0.2")
+    with running_sink(site) as sink, Observer(*sink.address) as node:
+        frame = {"v": 1, "boot": 1, "seq": 0, "up": 0, "r": {"x\x1b[2J": 21.5, "y": None}}
+        node.publish("motewise/node/a/up/frame", frame)
+        wait_for(lambda: sink.status().zones["hall"].alerts)
+        said = motewise("status", "--check", fails=True)
+    assert "x?[2J=21.5" in said and "ALERT a has no reading of" in said
+
+
+def test_a_sink_with_no_page_still_counts_as_running(motewise, tmp_path, mosquitto):
+    with running_sink(write_site(tmp_path, mosquitto, "enabled = false")):
+        assert "sink main: running" in motewise("status", "--check")

@@ -1,0 +1,140 @@
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from motewise_sink.store.history import Learning
+from support.browser import chromium, open_page
+from support.lived_site import Past, write_site
+from support.sink import Observer, running_sink, wait_for
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def sink(tmp_path, mosquitto):
+    """Its hall has an hour of readings."""
+    site = write_site(tmp_path, mosquitto)
+    with Past(site, 360) as past:
+        past.live("empty", 180, "empty")
+        past.live("busy", 180, "busy")
+    with running_sink(site) as sink:
+        yield sink
+
+
+def url(sink):
+    return sink.services["web"].url
+
+
+def labels(sink):
+    with sink.history() as history:
+        return history.labels("hall")
+
+
+def lane_points(page, *shares):
+    expect(page.locator("#readings .measured")).to_have_count(2)
+    page.locator("#chart").scroll_into_view_if_needed()
+    box = page.locator("#marks").bounding_box()
+    return [{"x": box["x"] + share * box["width"], "y": box["y"] + 30} for share in shares]
+
+
+def assert_labelled(sink, name, minutes_ago, minutes):
+    [label] = wait_for(lambda: labels(sink))
+    assert (label.name, label.end - label.start) == (name, pytest.approx(minutes * 60, abs=30))
+    assert label.start == pytest.approx(sink.clock.now() - minutes_ago * 60, abs=120)
+
+
+def test_a_mouse_drags_a_label_on_and_undoes_it(browser, sink):
+    with open_page(browser, url(sink)) as page:
+        expect(page.locator("#ranges [aria-pressed=true]")).to_have_text("1 h")
+        first, last = lane_points(page, 0.4, 0.15)
+        page.mouse.move(**first)
+        page.mouse.down()
+        page.mouse.move(**last, steps=3)
+        page.mouse.up()
+        page.locator("#chooser").get_by_role("button", name="empty").click()
+        assert_labelled(sink, "empty", 51, 15)
+        expect(page.locator("#report")).to_contain_text("100%")
+        page.locator("#label-log").get_by_role("button", name="Undo").click()
+        expect(page.locator("#label-log .undone")).to_be_visible()
+        assert labels(sink) == []
+
+
+def test_a_finger_does_too_and_nothing_leaves_a_phones_screen(browser, sink):
+    with open_page(browser, url(sink), **PHONE) as page:
+        points = lane_points(page, 0.6, 0.7, 0.8, 0.9)
+        screen = page.context.new_cdp_session(page)
+        touches = zip(["touchStart", *["touchMove"] * 3], ([point] for point in points))
+        for kind, touched in [*touches, ("touchEnd", [])]:
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touched})
+        expect(page.locator("#chooser")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.locator("#to").evaluate("to => to.getBoundingClientRect().right") < 350
+        page.locator("#chooser").get_by_role("button", name="busy").tap()
+        assert_labelled(sink, "busy", 24, 18)
+
+
+def test_suggested_and_typed_stretches_and_now(browser, sink):
+    with open_page(browser, url(sink), timezone_id="Asia/Kolkata") as page:
+        page.locator("#suggestions button").first.click()
+        page.locator("#past-classes").get_by_text("busy").click()
+        [label] = wait_for(lambda: labels(sink))
+        assert label.end - label.start == 120
+        expect(page.locator("#chooser")).to_be_hidden()
+        page.get_by_text("Type times").click()
+        page.fill("#from", "2024-05-13T14:30")
+        page.fill("#to", "2024-05-13T15:30")
+        page.locator("#past-classes").get_by_text("empty").click()
+        wait_for(lambda: len(labels(sink)) == 2)
+        start = datetime(2024, 5, 13, 9, tzinfo=UTC).timestamp()
+        assert labels(sink)[0] == (start, start + 3600, "empty")
+        page.locator("#now-classes").get_by_text("busy").click()
+        expect(page.locator("#running")).to_contain_text("Labelled busy until")
+        page.get_by_text("End it").click()
+        expect(page.locator("#running")).to_be_empty()
+
+
+def test_switches_and_a_sink_that_goes_away(browser, sink):
+    class Switches(dict):
+        states, set = dict.copy, dict.__setitem__
+
+    switches = sink.services["web"].switches = Switches(a=True, b=True)
+    with open_page(browser, url(sink)) as page:
+        page.get_by_role("switch", name="b").click()
+        expect(page.get_by_role("switch", name="b")).not_to_be_checked()
+        assert switches == {"a": True, "b": False}
+        sink.stop()
+        expect(page.locator("body")).to_have_class("stale")
+
+
+def test_a_token_rollback_and_text_that_looks_like_markup(browser, tmp_path, mosquitto):
+    site = write_site(tmp_path, mosquitto, 'port = 0, token_file = "token"', classes=[])
+    with Past(site) as past:
+        past.store.record_training("hall", Learning(None, 1.0, 0, MARKUP), b"1")
+        past.store.record_training("hall", Learning(1, 2.0, 0, "second"), b"2")
+    with (
+        running_sink(site) as sink,
+        Observer(*sink.address) as node,
+        open_page(browser, url(sink) + "#token=wrong") as page,
+    ):
+        expect(page.locator("#login")).to_contain_text("That is not the token")
+        assert "wrong" not in page.url
+        page.fill("#token", site.web.token_file.read_text().strip())
+        page.keyboard.press("Enter")
+        page.locator("#now-classes input").fill(MARKUP)
+        page.keyboard.press("Enter")
+        frame = {"v": 1, "boot": 1, "seq": 0, "up": 0, "r": {MARKUP: None}, "why": {MARKUP: MARKUP}}
+        node.publish("motewise/node/a/up/frame", frame)
+        expect(page.locator("#sources")).to_contain_text(f"{MARKUP}: {MARKUP}")
+        for part in ("#running", "#label-log", "#models"):
+            expect(page.locator(part)).to_contain_text(MARKUP)
+        assert page.locator("main img").count() == 0
+        page.get_by_text("Use this one").click()
+        expect(page.locator("#models li", has_text="in use")).to_contain_text("Model 1")

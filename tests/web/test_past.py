@@ -1,0 +1,95 @@
+"""What is worked out from the store: readings at moments, suggestions and the report card."""
+
+import numpy as np
+import pytest
+
+from motewise_sink.moments import Moments
+from motewise_sink.report_card import report
+from motewise_sink.suggestions import suggestions
+from motewise_sink.web.requests import Window
+from motewise_sink.web.timeline import timeline
+from support.lived_site import Past, write_site
+
+START = 1_715_590_800.0
+DEVICES = """devices = [
+    { name = "door", on_change = true, channels = [{ name = "open", topic = "1" }] },
+    { name = "lamp", max_age_s = 50, channels = [
+        { name = "r", topic = "2" }, { name = "g", topic = "3" }] }]"""
+
+
+def moments(past):
+    past.commit()
+    return Moments(past.store, "hall", past.site.zones["hall"])
+
+
+def test_a_devices_readings_stand_as_long_as_the_site_says(tmp_path):
+    with Past(write_site(tmp_path, more=DEVICES), start=START) as past:
+        past.device("door", {"open": 1})
+        past.device("lamp", {"r": 3})
+        past.tick = 2
+        past.device("lamp", {"g": 4})
+        found = moments(past).series(past.at(np.array([0, 1, 3, 6, 10_000])))
+    gap = np.nan
+    np.testing.assert_equal(
+        {one.channel: one.values for one in found},
+        {
+            ("door", "open"): [gap, 1, 1, 1, 1],
+            ("lamp", "r"): [gap, 3, 3, gap, gap],
+            ("lamp", "g"): [gap, gap, 4, 4, gap],
+        },
+    )
+
+
+def test_the_report_card_by_hand(tmp_path):
+    with Past(write_site(tmp_path), start=START) as past:
+        assert report(moments(past), START).afterwards is None
+        past.label(past.live("empty", 30), past.live("busy", 10))  # unanswered: they only teach
+        sure = past.live("busy", 10, "busy", chance=0.99)
+        unsure = past.live("busy", 10, "empty", chance=0.55, chosen=("empty", "busy"))
+        wrong = past.live("empty", 5, "busy", chance=0.99)
+        past.label(sure, unsure, wrong)
+        result = report(moments(past), past.at(past.tick))
+    card = result.afterwards
+    assert (card.ticks, result.live) == (25, None)
+    assert (card.set_hit_rate, card.set_size) == (20 / 25, 35 / 25)
+    own, commonest, hourly, sensor = card.scores
+    assert (own.hit_rate, own.flips_a_day) == (10 / 25, 2 / 240 * 86400)
+    # With hindsight, the commonest class would have been busy for these ticks.
+    assert (commonest.hit_rate, hourly.hit_rate) == (5 / 25, 5 / 25)
+    assert (sensor.hit_rate, sensor.flips_a_day) == (1, 1 / 240 * 86400)
+    bands = [(band.claimed, band.hit_rate, band.ticks) for band in card.calibration]
+    assert bands == [(pytest.approx(0.55), 0, 10), (pytest.approx(0.99), 10 / 15, 15)]
+
+
+def test_answers_under_a_running_label_are_scored_apart_even_if_it_is_given_again(tmp_path):
+    with Past(write_site(tmp_path), start=START) as past:
+        past.label((past.at(0), past.at(20), "busy"))
+        past.live("busy", 30, "busy")
+        past.label((past.at(0), past.at(30), "busy"))
+        result = report(moments(past), past.at(past.tick))
+    assert (result.live.ticks, result.afterwards.ticks) == (20, 10)
+
+
+def test_a_stretch_that_was_answered_unsurely_is_suggested_first(tmp_path):
+    with Past(write_site(tmp_path), start=START) as past:
+        past.label(past.live("empty", 100, "empty"), past.live("busy", 100, "busy"))
+        past.live("busy", 100, "busy", chance=1)
+        start, end, _ = past.live("empty", 100, "empty", chance=0.5)
+        best = suggestions(moments(past))[0]
+    assert start <= best.start < best.end <= end and "unsure" in best.why
+
+
+def test_tenfold_history_takes_the_store_no_more_steps(tmp_path):
+    def steps(days):
+        (folder := tmp_path / str(days)).mkdir()
+        with Past(write_site(folder, tick_s=600), start=START - days * 86400) as past:
+            spans = [past.live(name, 72, name) for name in ("empty", "busy") * days]
+            past.label(*spans[::3])
+            stored, counted = moments(past), []
+            past.store.db.set_progress_handler(lambda: counted.append(1), 100)
+            timeline(stored, Window(round(START - 86400) * 1000, round(START) * 1000), START)
+            suggestions(stored)
+            report(stored, START)
+        return len(counted)
+
+    assert steps(400) < 1.25 * steps(40)

@@ -1,0 +1,1 @@
+"""Tell a zone what its state is or was, and take that back."""
