@@ -1,11 +1,14 @@
 """From a blank board to readings in the sink's store, by the commands that a user types."""
 
+import socket
 import subprocess
+import tomllib
 
 import tomli_w
 
 from motewise_sink.store.history import History
-from support.sink import Observer, wait_for
+from motewise_tools.mosquitto import free_port
+from support.sink import wait_for
 
 READINGS = {
     "bme280_temperature": 25.08,
@@ -16,37 +19,41 @@ READINGS = {
 }
 
 
-def test_flashed_files_run_as_a_node_and_reach_the_sink(desk, mosquitto):
-    desk.tables["broker"]["port"] = mosquitto.port
+def motewise(*arguments):
+    done = subprocess.run(["motewise", *map(str, arguments)], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_flashed_files_run_as_a_node_and_reach_the_sink(desk):
+    site, port = desk.folder / "site", free_port()
+    loopback = ["--listen", "127.0.0.1", "--gateway", "127.0.0.1", "--port", port]
+    motewise("init", site, "--node", "study/desk", *loopback)
+    settings = tomllib.loads((site / "site.toml").read_text("utf-8"))
+    (site / "site.toml").write_text(tomli_w.dumps(settings | {"web": {"enabled": False}}), "utf-8")
+    broker = tomllib.loads((site / "nodes/desk.toml").read_text("utf-8"))["broker"]
+    desk.tables["broker"] = broker
     desk.tables["sensors"] += [
         {"driver": "ds18b20", "name": "casing", "pin": 4},
         {"driver": "digital", "name": "door", "pin": 27},
     ]
-    site = {
-        "broker": {"host": mosquitto.host, "port": mosquitto.port},
-        "store": {"commit_s": 0.1},
-        "web": {"enabled": False},
-        "zones": {"study": {"classes": ["empty", "busy"], "nodes": ["desk"], "tick_s": 1}},
-    }
-    (desk.folder / "site.toml").write_text(tomli_w.dumps(site))
     board = desk.plug_in()
-    with (
-        Observer(mosquitto.host, mosquitto.port) as user,
-        subprocess.Popen(["motewise", "sink", desk.folder]) as sink,
-    ):
+
+    def stored():
+        with History(site / "motewise.db") as history:
+            frames, health = list(history.frames("study")), history.health("desk")
+        return len(frames) >= 3 and health and (frames, health[1])
+
+    with subprocess.Popen(["motewise", "sink", site]) as sink, socket.socket() as probe:
         try:
-            command = ["motewise", "flash", desk.save(), "--port", board.port]
-            flash = subprocess.run(command, capture_output=True, encoding="utf-8")
-            assert flash.returncode == 0, flash.stdout + flash.stderr
-            wait_for(lambda: len(user.messages("motewise/node/desk/down/ack")) >= 3, "three acks")
+            wait_for(lambda: probe.connect_ex(("127.0.0.1", port)) == 0, "the sink's broker")
+            said = motewise("flash", desk.save(), "--port", board.port)
+            frames, health = wait_for(stored, "three frames in the store")
         finally:
             sink.terminate()
-        assert user.payloads("motewise/node/desk/up/status") == [b"online"]
 
-    assert "maths back end: plain" in flash.stdout and "bme280_pressure = 1006.53" in flash.stdout
-    assert "secret" not in flash.stdout + flash.stderr
-    with History(desk.folder / "motewise.db") as history:
-        frames = list(history.frames("study"))
-        _, health = history.health("desk")
-    assert len(frames) >= 3 and all(frame.body.r == READINGS for frame in frames)
+    assert "maths back end: plain" in said and "bme280_pressure = 1006.53" in said
+    assert "takes the login" in said
+    assert "secret" not in said and broker["password"] not in said
+    assert all(frame.body.r == READINGS for frame in frames)
     assert (health.maths, health.channels) == ("plain", list(READINGS))
