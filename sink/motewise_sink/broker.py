@@ -15,6 +15,7 @@ import logging
 import re
 import socket
 import threading
+import time
 from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -34,6 +35,7 @@ MAX_PACKET_BYTES = 2 << 20  # Zigbee2MQTT's list of devices can pass 1 MB
 MAX_UNSENT_BYTES = 16 << 20  # to one client
 MAX_RETAINED_BYTES = 16 << 20  # from one login
 RETAINED_OVERHEAD_BYTES = 256
+MAX_TOPIC_LENGTH = 2048
 MAX_FILTERS = 20_000  # of one client
 MAX_UNRELEASED = 64  # QoS 2 messages of one client
 CONNECT_TIMEOUT_S = 10
@@ -97,21 +99,25 @@ class EmbeddedBroker:
 class _Reader(StreamReaderAdapter):
     """Adds what amqtt lacks: a limit on size, and an end to a client that has gone quiet."""
 
-    patience_s: float | None = CONNECT_TIMEOUT_S
     _packet_bytes = 0
+    _heard_at = 0.0
+
+    async def gone_quiet(self, patience_s: float) -> None:
+        self._heard_at = time.monotonic()
+        while (left_s := self._heard_at + patience_s - time.monotonic()) > 0:
+            await asyncio.sleep(left_s)
 
     async def fire_event(self, event: str, **_: object) -> None:
         """Stands in for amqtt's plugin manager, which is told where each packet ends."""
         if event == MQTTEvents.PACKET_RECEIVED:
-            self._packet_bytes = 0
+            self._packet_bytes, self._heard_at = 0, time.monotonic()
 
     async def read(self, n: int = -1) -> bytes:
         self._packet_bytes += n
         try:
             if n < 0 or self._packet_bytes > MAX_PACKET_BYTES:
                 raise ConnectionAbortedError("a packet is too long")
-            async with asyncio.timeout(self.patience_s):
-                return await super().read(n)
+            return await super().read(n)
         except (EOFError, OSError):
             await asyncio.sleep(0)  # or amqtt would cancel the packets that it has yet to handle
             raise asyncio.CancelledError from None  # the one error that quietly ends its loop
@@ -134,14 +140,25 @@ class _Writer(StreamWriterAdapter):
 
 class _Client(BrokerProtocolHandler):
     session: Any
+    reader: _Reader
     writer: _Writer
     router: "_Router"
     rights: Rights
     filters: set[str]
 
     async def run(self) -> None:
+        patience_s = 1.5 * self.session.keep_alive
+        # amqtt's own timers cost time at each packet, and do nothing when they run out.
+        self.session.keep_alive, self.keepalive_timeout = 0, None
+        watch = asyncio.create_task(self._hang_up_when_quiet(patience_s))
         await self.start()
         await self._reader_stopped.wait()
+        watch.cancel()
+
+    async def _hang_up_when_quiet(self, patience_s: float) -> None:
+        if patience_s:
+            await self.reader.gone_quiet(patience_s)
+            await self.writer.close()
 
     async def handle_publish(self, packet: Any) -> None:
         if len(self.session.inflight_in) >= MAX_UNRELEASED:
@@ -184,7 +201,6 @@ class _Router:
             events: Any = reader
             async with asyncio.timeout(CONNECT_TIMEOUT_S):
                 client, session = await _Client.init_from_connect(reader, writer, events)
-            reader.patience_s, session.keep_alive = 1.5 * session.keep_alive or None, 0
             client.attach(session, reader, writer)
             if rights := self._admit(session.username, session.password):
                 client.router, client.rights, client.filters = self, rights, set()
@@ -224,7 +240,8 @@ class _Router:
 
     def subscribe(self, client: _Client, pattern: str) -> bool:
         """Any sound filter is granted; rights are checked message by message."""
-        if len(client.filters) >= MAX_FILTERS or not _FILTER.fullmatch(pattern):
+        sound = len(pattern) <= MAX_TOPIC_LENGTH and _FILTER.fullmatch(pattern)
+        if not sound or len(client.filters) >= MAX_FILTERS:
             return False
         client.filters.add(pattern)
         try:
@@ -241,7 +258,9 @@ class _Router:
                 del self._subscribers[pattern]
 
     async def publish(self, sender: _Client, topic: str, payload: bytes, retain: bool) -> None:
-        if not _TOPIC.fullmatch(topic) or not sender.rights.may_write(topic):
+        if len(topic) > MAX_TOPIC_LENGTH or not _TOPIC.fullmatch(topic):
+            return
+        if not sender.rights.may_write(topic):
             return
         if retain:
             self._retain(sender.session.username, topic, payload)

@@ -1,6 +1,7 @@
 """Who may use which topics. The embedded broker and Mosquitto's ACL file both follow this."""
 
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,5 +73,6 @@ def read_logins(path: Path, root: str = protocol.ROOT) -> dict[str, Login]:
         raise InputError(f"{path}: {error}") from None
 
 
+@lru_cache(maxsize=1 << 15)
 def _matches(topic: str, filters: tuple[str, ...]) -> bool:
     return any(topic_matches_sub(pattern, topic) for pattern in filters)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
 from motewise_tools.simulation.building import building, room
-from motewise_tools.simulation.recording import recording
+from motewise_tools.simulation.playback import playback
 from motewise_tools.tables import read_table
 from motewise_tools.tables.options import TableOptions
 
@@ -53,7 +53,7 @@ def table(tmp_path):
 
 
 def test_a_table_plays_its_gaps_silences_and_labels(table):
-    [scene] = recording(table, ["A=A_*", "B=B_*"])
+    [scene] = playback(table, ["A=A_*", "B=B_*"])
     first, second, third = scene.moments
     assert scene.channels == {"A": ["A_x", "A_y"], "B": ["B_door"]}
     assert (first.readings["A"], first.truth) == ([1.5, 2.0], "on")
@@ -63,11 +63,11 @@ def test_a_table_plays_its_gaps_silences_and_labels(table):
 
 
 def test_more_nodes_than_a_table_has_fill_further_zones(table):
-    scenes = recording(table, ["A=A_*", "B=B_*"], nodes=5)
+    scenes = playback(table, ["A=A_*", "B=B_*"], nodes=5)
     assert [list(scene.channels) for scene in scenes] == [["A", "B"], ["A-2", "B-2"], ["A-3"]]
     assert [len(list(scene.moments)) for scene in scenes] == [3, 3, 3]
 
 
 def test_a_glob_that_matches_nothing_is_refused(table):
     with pytest.raises(InputError, match="A_x"):
-        recording(table, ["C=C_*"])
+        playback(table, ["C=C_*"])

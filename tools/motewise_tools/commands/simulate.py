@@ -97,11 +97,11 @@ def _play(
     from motewise_tools.offline import terminal
 
     with terminal.working("Reading"):
-        from motewise_tools.simulation.recording import recording
+        from motewise_tools.simulation.playback import playback
         from motewise_tools.tables import read_table
 
         table = read_table(path, options, exact_dates=False)
     terminal.tell(table.notes)
     if labels and table.labels is None:
         raise InputError("--labels needs --label COL, the table's column of classes")
-    return recording(table, groups, nodes)
+    return playback(table, groups, nodes)

@@ -1,1 +1,1 @@
-"""Real nodes on a laptop. `scene`, `building`, `faults`, `fleet` and `labels` do no I/O."""
+"""Real nodes on a laptop. Scenes, faults and the fleet do no I/O, so they run in virtual time."""
