@@ -95,8 +95,7 @@ class Replay:
         breaks = _breaks(self._table)
         for first, stop in _blocks(breaks):
             if breaks[first]:
-                self._tick += 2 * MAX_IDLE_TICKS
-                self._settle()
+                self._gateway.zones[ZONE].zone.forget()
             self._label(first, stop)
             self._sample(first, stop)
             self._settle()

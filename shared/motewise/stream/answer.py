@@ -12,9 +12,7 @@ from motewise.stream.fusion.discounts import least_committed
 from motewise.stream.judges import Verdicts
 from motewise.stream.reasons import Names, explain
 
-DISSENT = (
-    0.75  # a source dissents when it finds the best class under a quarter as plausible as its own
-)
+DISSENT = 0.75  # a dissenter finds the best class under a quarter as plausible as its own
 OWN_RELIABILITY = 0.9  # under a plain rule, so that the sink's own sources rule nothing out
 
 Decision = tuple[list[float], list[bool], list[float]]  # probabilities, the set, masses
@@ -102,7 +100,7 @@ def _plain(verdicts: Verdicts, rule: str) -> Iterable[Decision]:
 def _sides(
     sources: list[str], masses: list[list[float]], lying: list[bool], ranked: list[int]
 ) -> tuple[Names, Names, Names, float]:
-    """Backers, dissenters, liars, and how far the trusted sources deny the best class on average."""
+    """Backers, dissenters, liars, and how far the trusted sources deny the best class."""
     backers, dissenting, liars, denials = [], [], [], []
     for name, mass, lies in zip(sources, masses, lying, strict=True):
         if lies:

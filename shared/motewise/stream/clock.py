@@ -34,7 +34,7 @@ class SourceClock:
         return up_s + offset
 
     def _follow(self, boot: int, up_s: float, arrival_s: float, offset: float) -> float:
-        """Frames that lag yet keep pace mean that a clock drifted or jumped; a queue drains faster."""
+        """Frames that lag yet keep pace show that a clock moved; a queue would drain faster."""
         if boot != self._run_boot or arrival_s < self._run_arrival:
             self._start_run(boot, up_s, arrival_s)
             return offset

@@ -114,7 +114,7 @@ def _trimmed(
 
 
 def _balanced(pieces: list[Piece]) -> list[Piece]:
-    """At most MAX_LABELLED_TICKS. Rare classes keep all; the others are thinned evenly over time."""
+    """At most MAX_LABELLED_TICKS. Rare classes keep all; others are thinned evenly in time."""
     sizes: Counter[str] = Counter()
     for first, stop, name in pieces:
         sizes[name] += stop - first

@@ -8,6 +8,7 @@ import numpy as np
 from motewise.stream.bucket import Bucket, Channel, Claim
 from motewise.stream.fusion.discounts import withhold
 from motewise.stream.fusion.panel import Hearing
+from motewise.stream.fusion.stand_in import StandIn
 from motewise.stream.models import ZoneModels
 from motewise.stream.tree import HoeffdingTree
 
@@ -65,9 +66,9 @@ class UntrainedJudge:
     def forget(self) -> None:
         """It has no memory of the ticks before."""
 
-    def learn(self, measured: np.ndarray, names: list[str]) -> None:
-        self.tree.learn(measured, names)
-        self._learned += len(names)
+    def learn(self, measured: np.ndarray, labels: dict[int, str]) -> None:
+        self.tree.learn(measured[list(labels)], list(labels.values()))
+        self._learned += len(labels)
 
     def judge(
         self, measured: np.ndarray, repaired: np.ndarray, claims: Claims, classes: list[str]
@@ -103,6 +104,7 @@ class TrainedJudge:
         self._bucket = bucket
         self._panel, self._discounts = models.panel, models.discounts
         self._hearing = Hearing(models.panel, models.discounts.limits)
+        self._stand_in = StandIn()
         self._width, self._columns = -1, np.empty(0, np.int64)
         self.tree = models.panel.tree
         self.channels = models.panel.channels
@@ -110,8 +112,10 @@ class TrainedJudge:
     def forget(self) -> None:
         self._hearing = Hearing(self._panel, self._discounts.limits)
 
-    def learn(self, measured: np.ndarray, names: list[str]) -> None:
-        self.tree.learn(self._own(measured), names)
+    def learn(self, measured: np.ndarray, labels: dict[int, str]) -> None:
+        """`labels` is by row of the block that was last judged."""
+        self._stand_in.score(labels)
+        self.tree.learn(self._own(measured[list(labels)]), list(labels.values()))
 
     def judge(
         self, measured: np.ndarray, repaired: np.ndarray, claims: Claims, classes: list[str]
@@ -119,18 +123,16 @@ class TrainedJudge:
         known = self._panel.classes
         evidence = self._hearing.hear(self._own(measured), self._own(repaired), claims)
         proba, doubt = self._discounts.combine(evidence)
-        met = self._hearing.tree_classes
-        if len(met) > len(known):  # only the tree can speak for a class labelled since training
-            newer = evidence.tree[:, len(known) :] * TREE_RELIABILITY
-            proba = np.hstack((proba * (1 - newer.sum(axis=1, keepdims=True)), newer))
+        proba = withhold(spread(proba, known, classes), doubt)
+        tree = spread(evidence.tree, self._hearing.tree_classes, classes)
         return Verdicts(
-            withhold(spread(proba, met, classes), doubt),
+            self._stand_in.blend(proba, withhold(tree, 1 - TREE_RELIABILITY), classes),
             self._discounts.thresholds[evidence.present],
             evidence.present > 0,
             self._panel.sources,
             spread(evidence.masses, known, classes),
             evidence.lying,
-            [spread(evidence.tree, met, classes), spread(evidence.zone, known, classes)],
+            [tree, spread(evidence.zone, known, classes)],
         )
 
     def _own(self, rows: np.ndarray) -> np.ndarray:

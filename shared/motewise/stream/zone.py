@@ -86,6 +86,10 @@ class Zone:
         self.schedule.learned = max(self.schedule.learned, len(models.lessons.ticks))
         self._judge = TrainedJudge(self._bucket, models)
 
+    def forget(self) -> None:
+        """The next tick does not follow from the last."""
+        self._judge.forget()
+
     def rules(self) -> list[str]:
         return self._judge.tree.rules([f"{source} {name}" for source, name in self._judge.channels])
 
@@ -114,7 +118,7 @@ class Zone:
                 bucket.seek(resume if stop - resume <= MAX_IDLE_TICKS else stop)
             elif resume - bucket.next_tick > MAX_IDLE_TICKS:
                 bucket.seek(resume)
-                self._judge.forget()
+                self.forget()
         assert bucket.next_tick is not None
         return max(stop - bucket.next_tick, 0)
 
@@ -154,7 +158,7 @@ class Zone:
         self._running = [label for label in self._running if label[1] > end]
         labelled = {i: name for i, name in sorted(names.items()) if name and name in self.classes}
         if labelled:
-            self._judge.learn(measured[list(labelled)], list(labelled.values()))
+            self._judge.learn(measured, labelled)
             # A label that runs on is no pause in labelling.
             self.schedule.changed(len(labelled), self._now + self.settings.tick_s)
 

@@ -25,8 +25,9 @@ class Discounts(NamedTuple):
         return softmax(scores), np.maximum(evidence.novelty, self.doubt)
 
 
-def withhold(proba: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-    return proba * (1 - doubt[:, None]) + doubt[:, None] / proba.shape[1]
+def withhold(proba: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
+    """Share `doubt`, which may be one a row, equally among the classes."""
+    return (proba.T * (1 - doubt) + doubt / proba.shape[1]).T
 
 
 def least_committed(proba: np.ndarray) -> np.ndarray:

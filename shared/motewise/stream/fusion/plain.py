@@ -14,7 +14,7 @@ class Combined(NamedTuple):
 
 
 def combine(rule: str, masses: np.ndarray) -> Combined:
-    """`masses` is sources by classes. The set is the subset with the most mass, and the best class."""
+    """`masses` is sources by classes. The set is the heaviest subset, and the best class."""
     count = masses.shape[1]
     if rule == "vote":
         votes = np.bincount(masses.argmax(axis=1), minlength=count) / len(masses)

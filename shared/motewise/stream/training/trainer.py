@@ -1,6 +1,7 @@
 """Trains a candidate for a zone, and keeps it only if it beats the models in use."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from motewise.stream import history as histories
 from motewise.stream.fusion.discounts import withhold
 from motewise.stream.fusion.memory import Memory
 from motewise.stream.fusion.panel import Evidence, Hearing, Panel
-from motewise.stream.fusion.zone_model import Networks
+from motewise.stream.fusion.zone_model import Forest, Networks
 from motewise.stream.history import UNLABELLED, History, Label, Sample
 from motewise.stream.models import Lessons, ZoneModels
 from motewise.stream.repair import Repairer
@@ -58,8 +59,9 @@ def train(
         fresh &= ~np.isin(history.ticks, old.lessons.ticks)
         if not fresh.any():
             return Training(None, "no new labels")
-    with threadpool_limits(1):  # the same result on any machine, and a core left for the sink
-        candidate = Candidate(history, settings, {s.name for s in sources if s.relay})
+    # One BLAS thread gives the same result on any machine. Forests grow free of the GIL.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as grower:
+        candidate = Candidate(history, settings, {s.name for s in sources if s.relay}, grower)
         if old and not unfit:
             new_score, old_score = candidate.score(fresh), candidate.score(fresh, old)
             unfit = f"Brier score {new_score:.3f} against {old_score:.3f} on held-out stretches"
@@ -89,8 +91,10 @@ def _why_unfit(
 class Candidate:
     """Cross-validated on creation; `finish` then fits it to everything."""
 
-    def __init__(self, history: History, settings: ZoneSettings, relays: set[str]) -> None:
-        self._settings, self._relays = settings, relays
+    def __init__(
+        self, history: History, settings: ZoneSettings, relays: set[str], grower: Executor
+    ) -> None:
+        self._settings, self._relays, self._grower = settings, relays, grower
         self._raw = history.rows
         measured = Repairer(history.channels, "auto").repair(history.rows).measured
         self._history = replace(history, rows=measured)
@@ -126,17 +130,21 @@ class Candidate:
 
     def finish(self) -> ZoneModels:
         history, settings = self._history, self._settings
-        panel = self._panel(self._labelled, members.side_by_side(self._networks), TREES, NODE_ROWS)
+        panel = self._panel(
+            self._labelled, members.side_by_side(self._networks), self._forest, NODE_ROWS
+        )
         lessons = Lessons(history.ticks[self._labelled], history.truth[self._labelled])
         return ZoneModels(panel, self._discounts, lessons, settings.tick_s, settings.risk)
 
     def _cross_validate(self) -> Evidence:
         history, heard = self._history, []
         fold_of = rehearsal.folds(history.truth)
-        for fold in range(rehearsal.FOLDS):
-            taught = self._labelled & (fold_of != fold)
+        splits = [self._labelled & (fold_of != fold) for fold in range(rehearsal.FOLDS)]
+        forests = [self._grow(taught, TRIAL_TREES) for taught in splits]
+        self._forest = self._grow(self._labelled, TREES)
+        for fold, (taught, forest) in enumerate(zip(splits, forests, strict=True)):
             network = members.fit_network(*self._taught(taught), self._rng)
-            panel = self._panel(taught, network, TRIAL_TREES, TRIAL_NODE_ROWS)
+            panel = self._panel(taught, network, forest, TRIAL_NODE_ROWS)
             self._networks.append(network)
             for trial in self._plays(np.flatnonzero(fold_of == fold)):
                 self._trials.append(trial)
@@ -156,12 +164,17 @@ class Candidate:
         evidence = hearing.hear(trial.measured, trial.repaired)
         return Evidence(*(part[self._labelled[trial.origin]] for part in evidence))
 
+    def _grow(self, rows: np.ndarray, trees: int) -> Future[Forest]:
+        return self._grower.submit(lambda: members.fit_forest(*self._taught(rows), trees))
+
     def _taught(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         features, origin = self._examples
         kept = rows[origin]
         return features[kept], self._history.truth[origin[kept]], len(self._history.classes)
 
-    def _panel(self, rows: np.ndarray, networks: Networks, trees: int, node_rows: int) -> Panel:
+    def _panel(
+        self, rows: np.ndarray, networks: Networks, forest: Future[Forest], node_rows: int
+    ) -> Panel:
         history = self._history
         truth, readings = history.truth[rows], history.rows[rows]
         names = np.array(history.classes, object)[truth]
@@ -170,7 +183,7 @@ class Candidate:
             source: members.fit_node(
                 table[source],
                 names,
-                (self._stretches if trees == TREES else history.truth)[rows],
+                (self._stretches if node_rows == NODE_ROWS else history.truth)[rows],
                 self._settings.risk,
                 node_rows,
             )
@@ -184,7 +197,7 @@ class Candidate:
             history.classes,
             counts / counts.sum(),
             self._scaling,
-            members.fit_forest(*self._taught(rows), trees),
+            forest.result(),
             networks,
             members.fit_neighbours(z[:, : readings.shape[1]], truth, len(history.classes)),
             members.fit_tree(readings, names, self._rng),

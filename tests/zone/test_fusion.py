@@ -1,0 +1,165 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from motewise.core.errors import InputError
+from motewise.core.model import Model
+from motewise.learn.scores import calibration_error
+from motewise.stream.history import Label
+from motewise.stream.models import ZoneModels
+from motewise.stream.settings import RULES, Source
+from motewise.stream.training import train
+from motewise.stream.zone import Zone
+from support import scenes
+from support.scenes import CENTRES, CLASSES, SETTINGS, answers, error, proba, scene, trained
+
+PAST = scene(1500, seed=0)
+FUTURE = scene(3000, seed=1)
+
+
+@pytest.fixture(scope="module")
+def models():
+    return trained(PAST).models
+
+
+def exact_error(readings, truth):
+    """The Bayes rule: the centre nearest to the mean of the live nodes."""
+    distances = ((np.nanmean(readings, axis=1)[:, None] - CENTRES) ** 2).sum(axis=2)
+    return np.mean(distances.argmin(axis=1) != truth)
+
+
+def test_it_stays_near_the_bayes_error_and_widens_as_nodes_die(models):
+    sizes = []
+    for dead in range(4):
+        readings = FUTURE.readings.copy()
+        readings[:, :dead] = np.nan
+        given = answers(models, readings)
+        assert error(given, FUTURE.truth) < exact_error(readings, FUTURE.truth) + 0.025
+        assert calibration_error(proba(given), FUTURE.truth) < 0.05
+        assert np.mean([CLASSES[c] not in a.classes for c, a in zip(FUTURE.truth, given)]) < 0.07
+        assert given[-1].dead == tuple(f"n{node}" for node in range(dead))
+        sizes.append(np.mean([len(answer.classes) for answer in given]))
+    assert sizes == sorted(sizes)
+    assert sizes[-1] > sizes[0] + 0.3
+
+
+def test_five_copies_of_a_node_leave_the_answers_calibrated(models):
+    def copied(readings):
+        return readings[:, [0, 1, 2, 3, 0, 0, 0, 0, 0]]
+
+    crowded = trained((copied(PAST.readings), PAST.truth)).models
+    before = calibration_error(proba(answers(models, FUTURE.readings)), FUTURE.truth)
+    after = calibration_error(proba(answers(crowded, copied(FUTURE.readings))), FUTURE.truth)
+    assert after <= before + 0.01
+
+
+def test_a_node_whose_readings_turn_to_lies_is_named_ignored_and_later_pardoned(models):
+    readings, truth = FUTURE.readings[:900].copy(), FUTURE.truth[:900]
+    readings[300:600, 2] += CENTRES[(truth[300:600] + 1) % 3] - CENTRES[truth[300:600]]
+    given = answers(models, readings)
+    assert not any(answer.lying for answer in given[:300] + given[700:])
+    assert all(answer.lying == ("n2",) for answer in given[400:600])
+    assert "ignored as lying: n2" in given[500].reason
+    honest = exact_error(readings[400:600, [0, 1, 3]], truth[400:600])
+    assert error(given[400:600], truth[400:600]) < honest + 0.04
+
+
+def test_a_node_whose_masses_are_lies_is_named(models):
+    loaded = ZoneModels.from_bytes(models)
+    zone = Zone(SETTINGS)
+    zone.install(loaded)
+    zone.advance(0)
+    for source, at, readings in scenes.samples(FUTURE.readings[:60]):
+        lie = {CLASSES[(FUTURE.truth[int(at)] + 1) % 3]: 0.99} if source == "n1" else None
+        zone.add(source, at, readings, lie, Model(loaded.node_models[source]).id)
+    assert zone.advance(60)[-1].lying == ("n1",)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_every_rule_answers_and_claims_nothing_in_silence(models, rule):
+    readings = FUTURE.readings[:200].copy()
+    readings[-1] = np.nan
+    *given, silent = answers(models, readings, replace(SETTINGS, rule=rule))
+    assert error(given, FUTURE.truth[:199]) < 0.2
+    assert all(answer.best in answer.classes for answer in given)
+    assert (silent.best, silent.classes, silent.ignorance) == (None, CLASSES, 1)
+    assert silent.reason == "no source is reporting; dead: n0, n1, n2 and n3"
+
+
+def test_unfamiliar_readings_widen_the_answer(models):
+    answer = answers(models, FUTURE.readings[:20] + 100)[-1]
+    assert set(answer.classes) == set(CLASSES)
+    assert answer.ignorance > 0.9
+
+
+def test_memory_is_learned_where_classes_last():
+    past, future = (scene(1500, seed, nodes=2, noise=3, run=100) for seed in (2, 3))
+    given = answers(trained(past).models, future.readings)
+    assert error(given, future.truth) < exact_error(*future) / 2
+
+
+def test_answers_do_not_depend_on_how_ticks_are_batched(models):
+    def run(block):
+        zone = Zone(SETTINGS)
+        zone.install(ZoneModels.from_bytes(models))
+        return proba(scenes.play(zone, FUTURE.readings[:120], block=block))
+
+    np.testing.assert_allclose(run(1), run(60), atol=1e-4)
+
+
+def test_the_tree_stands_in_when_running_labels_contradict_the_models():
+    past, future = scene(90, seed=4, noise=0.3), scene(900, seed=5, noise=0.3)
+    zone = Zone(SETTINGS)
+    zone.install(ZoneModels.from_bytes(trained(past).models))
+    zone.advance(0)
+    moved = (future.truth + 1) % 3
+    for label in scenes.labels(moved):
+        zone.label(*label)
+    assert error(scenes.play(zone, future.readings)[-200:], moved[-200:]) < 0.1
+
+
+def test_a_candidate_must_beat_the_models_in_use():
+    readings, truth = scene(400, seed=6, nodes=2)
+    weak = trained((readings[:15], truth[:15])).models
+    strong = trained((readings, truth), weak)
+    assert strong.models and "held-out" in strong.note
+    assert trained((readings, truth), strong.models) == (None, "no new labels")
+
+
+def test_models_that_learned_a_withdrawn_label_are_replaced():
+    readings, truth = scene(60, seed=7, nodes=1)
+    first = trained((readings, truth)).models
+    kept = scenes.labels(truth)[5:]
+    again = train(SETTINGS, [], scenes.samples(readings), kept, 60, first)
+    assert again.note == "a label was changed or withdrawn"
+    assert ZoneModels.from_bytes(again.models).lessons.ticks.tolist() == list(range(5, 60))
+
+
+def test_a_rare_class_a_late_node_and_a_constant_channel_train():
+    readings, _ = scene(80, seed=8, nodes=2)
+    readings[:78, 1], readings[:, 0, 1] = np.nan, 5.0
+    labels = [Label(0, 40, "empty"), Label(40, 79, "busy"), Label(79, 80, "quiet")]
+    models = train(SETTINGS, [], scenes.samples(readings), labels, 80, None).models
+    assert np.isfinite(proba(answers(models, readings))).all()
+
+
+def test_one_class_is_too_little_to_train_on():
+    readings, truth = scene(30, seed=9)
+    assert trained((readings, truth * 0)).models is None
+
+
+def test_an_untrained_zone_passes_on_what_lower_sinks_believe():
+    zone = Zone(replace(SETTINGS, classes=()), [Source(name, relay=True) for name in "ab"])
+    zone.advance(0)
+    zone.add("a", 0.5, {"busy": 0.9, "empty": 0.0})
+    zone.add("b", 0.5, {"busy": 0.7, "empty": 0.1})
+    (answer,) = zone.advance(1)
+    assert answer.proba == pytest.approx({"busy": 0.875, "empty": 0.125})
+    assert answer.reason == "busy, backed by a and b"
+
+
+def test_a_damaged_file_of_models_is_refused(models):
+    for damaged in (b"", models[:1000], models[:5000] + b"\0" * 9 + models[5009:]):
+        with pytest.raises(InputError, match="damaged"):
+            ZoneModels.from_bytes(damaged)
