@@ -10,14 +10,14 @@ from motewise.core.errors import InputError
 from motewise.core.protocol import MAX_NAME_LENGTH
 from motewise_sink.config import check_name
 from motewise_tools.tables import Table
-from motewise_tools.tables.spelling import listed, matches
+from motewise_tools.tables.spelling import column_key, listed, matches
 
 MAX_NODE_COLUMNS = 64  # so that a frame full of gaps and their estimates fits in a message
 
 
 def node_columns(table: Table, options: Sequence[str]) -> dict[str, list[str]]:
     """Each node's columns, by `NAME=GLOB` options, else as the table names them, else one node."""
-    columns = list(table.readings.columns)
+    columns = sorted(table.readings.columns, key=column_key)  # so that their order changes nothing
     if options:
         return _by_options(columns, options)
     nodes: dict[str, list[str]] = {}

@@ -130,7 +130,7 @@ class Hearing:
                 if claim and claim.model == witness.model_id and unformed[i, s]:
                     masses[i, s] = [claim.mass.get(name, 0.0) for name in classes]
                     unformed[i, s] = False
-        for s in unformed.any(axis=0).nonzero()[0]:
+        for s in np.flatnonzero(unformed.any(axis=0)).tolist():
             masses[unformed[:, s], s] = self._witnesses[s].form(rows[unformed[:, s]])
         return masses
 
