@@ -17,8 +17,8 @@ from motewise.stream.readings import as_rows, nominal_columns
 MAX_CHANNELS = 1024
 MAX_WINDOW = 100_000
 FIRST_TRAINING = 32  # rows; reviews then come at doubling intervals
-LONGEST_REST = 4  # windows between reviews, while the error holds
-YOUTH = 8  # windows, during which every review trains
+YOUTH = 8  # windows, during which each one is reviewed and trained on
+REST = 4  # windows between later reviews
 FOLDS = 4  # a rehearsal hides this share of the channels at a time
 PARTNERSHIP = 0.7  # the least correlation
 EXPLAINED = 0.9  # of the variance, by the principal components that rank the channels
@@ -105,19 +105,19 @@ class Arc:
         size, rested = len(self._window), self._seen - self._reviewed
         rows = self._window.take(np.arange(max(0, self._seen - size), self._seen) % size, 0)
         error = self._rehearse(rows, max(0, len(rows) - rested)) if self.trainings else math.inf
-        if self._seen <= YOUTH * size or error > (1 + self._tolerance) * self._lowest_error:
+        young = self._seen <= YOUTH * size
+        if young or error > (1 + self._tolerance) * self._lowest_error:
             self._train(rows)
-            rest = min(self._seen, size)
         else:
             self._lowest_error = min(error, self._lowest_error)
-            rest = min(2 * rested, LONGEST_REST * size)
+        rest = min(self._seen, size) if young else REST * size
         self._reviews += 1
         self._reviewed, self._next_review = self._seen, self._seen + rest
 
     def _train(self, rows: np.ndarray) -> None:
         self._predictor.fit(rows)
         self.trainings += 1
-        self._lowest_error = 1.0  # that of the window's own mean or mode
+        self._lowest_error = 1.0  # no better than the window's own mean
         sources = self._channels["source"]
         likeness = np.abs(Moments(rows).summary()[2]) * (sources[:, None] != sources)
         close = likeness.max(1) >= PARTNERSHIP
