@@ -22,6 +22,7 @@ class Numpy:
 
     join = staticmethod(np.concatenate)
     tolist = staticmethod(np.ndarray.tolist)
+    pick = staticmethod(np.ndarray.__getitem__)
     exp, log, at_least, at_most = np.exp, np.log, np.maximum, np.minimum
     fold = total = staticmethod(np.add.reduce)
 

@@ -69,6 +69,10 @@ def tolist(v: Vector) -> list:
     return list(v.values)
 
 
+def pick(v: Vector, index: int) -> float:
+    return v.values[index]
+
+
 def total(v: Vector) -> float:
     return sum(v.values)
 

@@ -21,6 +21,10 @@ def like(constant: "np.ndarray", x: "np.ndarray") -> "np.ndarray":
     return constant
 
 
+def pick(v: "np.ndarray", index: int) -> float:
+    return v[index]
+
+
 def fold(rows: "np.ndarray") -> "np.ndarray":
     return np.sum(rows, axis=0)
 

@@ -178,7 +178,10 @@ def _intersect(left: "Mass", right: "Mass") -> "Mass":
 def _agreement(masses: "list[Mass]", classes: int, rescale: bool) -> "Mass":
     """The conjunctive rule without the empty set; `rescale` keeps long products from vanishing."""
     whole = everything(classes)
-    if classes > 1 and all(not f & (f - 1) or f == whole for f in set().union(*masses)):
+    subsets: set[int] = set()
+    for mass in masses:
+        subsets.update(mass)
+    if classes > 1 and all(not f & (f - 1) or f == whole for f in subsets):
         return _agreement_on_singles(masses, classes, rescale)
     out = {whole: 1.0}
     for mass in masses:

@@ -45,12 +45,13 @@ class Model:
             if reading is None or not -MAX_READING <= reading <= MAX_READING:
                 x[i] = known[i] = 0.0
                 gaps.append(i)
-        vector, shares = network.run(ops.vector(x), ops.vector(known), len(x) - len(gaps))
+        count = len(x) - len(gaps)
+        vector, shares = network.run(ops.vector(x), ops.vector(known), count)
         mass = ops.tolist(vector)
         mass.append(max(0.0, 1 - sum(mass)))
         if not gaps:
             return mass, {}
-        values, spreads = map(ops.tolist, network.estimate(shares))
+        values, spreads = map(ops.tolist, network.estimate(shares, count))
         return mass, {i: (values[i], abs(spreads[i])) for i in gaps}
 
     def masses(self, rows: "Any") -> "Any":
@@ -58,7 +59,7 @@ class Model:
         import numpy as np
 
         out = np.empty((len(self.classes) + 1, len(rows)))
-        for batch, mass, _ in self._batches(rows):
+        for batch, mass, _, _ in self._batches(rows):
             out[:-1, batch] = mass
         out[-1] = np.maximum(0, 1 - out[:-1].sum(0))
         return out.T
@@ -68,8 +69,8 @@ class Model:
         import numpy as np
 
         out = np.empty((2, len(self.channels), len(rows)))
-        for batch, _, shares in self._batches(rows):
-            out[:, :, batch] = self._network.estimate(shares)
+        for batch, _, shares, count in self._batches(rows):
+            out[:, :, batch] = self._network.estimate(shares, count)
         return out[0].T, abs(out[1].T)
 
     def _batches(self, rows: "Any") -> "Iterator[tuple]":
@@ -82,9 +83,9 @@ class Model:
             x = np.array(np.transpose(rows[batch]), float, order="C")
             self._check_width(len(x))
             known = abs(x) <= MAX_READING
-            x, known = vector(np.where(known, x, 0)), vector(known)
-            mass, shares = network.run(x, known, known.sum(0))
-            yield batch, mass, shares
+            count = known.sum(0)
+            mass, shares = network.run(vector(np.where(known, x, 0)), vector(known), count)
+            yield batch, mass, shares, count
 
     def _check_width(self, width: int) -> None:
         if width != len(self.channels):

@@ -25,6 +25,7 @@ MAX_KNOT = 1e30
 MIN_RAMP = 1e-30
 MAX_HEIGHT = 64.0
 MAX_SCALE = 1.0
+MAX_FACTOR = 8.0
 
 
 def layer_shapes(channels: int, classes: int, radial: int, hidden: int) -> tuple:
@@ -35,7 +36,7 @@ def layer_shapes(channels: int, classes: int, radial: int, hidden: int) -> tuple
         ("refine", channels, channels),
         ("vote", radial, classes),
         ("hidden", 2 * channels, hidden),
-        ("output", hidden + classes, classes),
+        ("output", hidden, classes),
         ("value", radial, channels),
         ("spread", radial, channels),
     )
@@ -101,6 +102,8 @@ class Reader:
         network = Network(ops)
         network.channel_count, network.class_count = channels, classes
         network.strangeness_limit = self.floats("f", 1, -(MAX_KNOT**0.5), MAX_KNOT**0.5)[0]
+        network.sharpness = ops.vector(self.floats("f", channels + 1, 0, MAX_FACTOR))
+        network.spread_factors = ops.vector(self.floats("f", channels + 1, 0, MAX_FACTOR))
         positions = self.floats("d", knots * channels, -MAX_KNOT, MAX_KNOT)
         heights = self.floats("f", knots * channels, -MAX_HEIGHT, MAX_HEIGHT)
         set_squash(network, positions, heights, channels)

@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any as Array
 
+VOTE_WEIGHT = 0.7
 VOTE_FLOOR = 0.01  # no class is ruled out by the radial units alone
 
 
@@ -34,6 +35,8 @@ class Network:
     spread: "Array"
     minima: "Array"
     spans: "Array"
+    sharpness: "Array"  # a factor for each number of readings present, as is the next
+    spread_factors: "Array"
     strangeness_limit: float
     channel_count: int
     class_count: int
@@ -60,20 +63,22 @@ class Network:
         nearest = ops.top(densities)
         return softmax(ops, densities, nearest), nearest
 
-    def describe(self, z: "Array", known: "Array", count: "Array", shares: "Array") -> tuple:
-        """The completed row beside `known`, and the radial units' votes for each class."""
-        ops = self.ops
+    def complete(self, z: "Array", known: "Array", shares: "Array") -> "Array":
+        """The row with its gaps filled, followed by `known`."""
         guess = self.fill(shares)
         guess += self.refine((z - guess) * known)
         guess *= known - 1.0
+        return self.ops.join((z - guess, known))
+
+    def score(self, z: "Array", known: "Array", count: "Array", shares: "Array") -> "Array":
+        """Each class's score: that of the completed row, plus the radial units' own vote."""
+        ops = self.ops
+        scores = self.output(ops.at_least(self.hidden(self.complete(z, known, shares)), 0.0))
         votes = ops.log(ops.at_least(self.vote(shares), VOTE_FLOOR))
         # The units treat channels as independent, which misleads least when few are left.
-        votes *= (1 - count / self.channel_count) ** 0.5
-        return ops.join((z - guess, known)), votes
-
-    def score(self, row: "Array", votes: "Array") -> "Array":
-        ops = self.ops
-        return self.output(ops.join((ops.at_least(self.hidden(row), 0.0), votes)))
+        votes *= VOTE_WEIGHT * (1 - count / self.channel_count) ** 0.5
+        scores += votes
+        return scores
 
     @staticmethod
     def strangeness(nearest: "Array", count: "Array") -> "Array":
@@ -84,7 +89,8 @@ class Network:
         ops = self.ops
         z = self.squash(x, known)
         shares, nearest = self.respond(z, known)
-        scores = self.score(*self.describe(z, known, count, shares))
+        scores = self.score(z, known, count, shares)
+        scores *= ops.pick(self.sharpness, count)
         mass = softmax(ops, scores, ops.top(scores))
         if self.class_count > 1:
             mass -= ops.bottom(mass)  # what all classes have in common is ignorance
@@ -92,10 +98,10 @@ class Network:
         mass *= (count > 0) / (1 + (excess > 0) * excess * excess)
         return mass, shares
 
-    def estimate(self, shares: "Array") -> tuple:
+    def estimate(self, shares: "Array", count: "Array") -> tuple:
         """Each channel's value and spread, in its own units."""
         ops = self.ops
         spans = ops.like(self.spans, shares)
         values = ops.at_most(ops.at_least(self.value(shares), 0.0), 1.0) * spans
         values += ops.like(self.minima, shares)
-        return values, self.spread(shares) * spans
+        return values, self.spread(shares) * spans * ops.pick(self.spread_factors, count)

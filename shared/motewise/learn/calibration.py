@@ -1,4 +1,4 @@
-"""Calibration on rows that a network has not seen: a temperature, and thresholds for sets."""
+"""Calibration on rows that a network has not seen: the sharpness of scores, and thresholds for sets."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from motewise.learn.sets import threshold_for_risk
 
 FOLDS = 4
 ENOUGH_ROWS = 400
-SHARPNESSES = np.geomspace(0.1, 2, 22)
+SHARPNESSES = np.geomspace(0.1, 3, 25)
 TRIALS = 3000
 
 
@@ -18,10 +18,7 @@ def held_out(
     y: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Masks of rows to hold out in turn: whole groups, with each class spread over the folds."""
-    if groups is None:
-        units = rng.permutation(len(y))
-    else:
-        units = np.unique(groups, return_inverse=True)[1]
+    units = rng.permutation(len(y)) if groups is None else np.unique_inverse(groups).inverse_indices
     labels = np.zeros(units.max() + 1, int)
     labels[units] = y
     fold_of = np.empty(len(labels), int)
@@ -39,15 +36,28 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
     return softmax(Numpy, scores, scores.max(0))
 
 
-def sharpness(scores: np.ndarray, truth: np.ndarray, rows: int) -> float:
-    """The factor on scores with the least log loss, held near 1 if few `rows` are behind them."""
+def means_by_count(values: np.ndarray, present: np.ndarray, channels: int) -> np.ndarray:
+    """For each number of readings, the mean of `values` over the trials with about that many."""
+    distances = (present - np.arange(channels + 1)[:, None]) / (0.1 * channels + 0.1)
+    weights = np.exp(-0.5 * distances**2)
+    return (weights / weights.sum(1, keepdims=True)) @ values
+
+
+def sharpness(
+    scores: np.ndarray, truth: np.ndarray, present: np.ndarray, channels: int, rows: int
+) -> np.ndarray:
+    """For each number of readings, the factor on scores with the least log loss.
+
+    It is held near 1 if few distinct `rows` are behind the trials.
+    """
     scores = scores - scores.max(0)
     own = scores[truth, np.arange(len(truth))]
     losses = [
-        np.mean(np.log(np.exp((scores * factor).clip(-30)).sum(0)) - own * factor)
+        np.log(np.exp((scores * factor).clip(-30)).sum(0)) - own * factor
         for factor in SHARPNESSES.tolist()
     ]
-    return float(SHARPNESSES[np.argmin(rows * np.array(losses) + 4 * np.log(SHARPNESSES) ** 2)])
+    means = means_by_count(np.transpose(losses), present, channels)
+    return SHARPNESSES[np.argmin(rows * means + 4 * np.log(SHARPNESSES) ** 2, axis=1)]
 
 
 def thresholds(

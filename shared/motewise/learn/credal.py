@@ -17,6 +17,8 @@ from motewise.learn import calibration, nominal, sets, training
 from motewise.learn.export import encode
 from motewise.learn.samples import draw, lose_readings
 
+CALIBRATION_EFFORT = 0.4  # of a full training, for each held-out fold
+
 
 class CredalClassifier(ClassifierMixin, BaseEstimator):
     """Classifies rows with gaps (NaN), and answers with several classes when it must.
@@ -54,35 +56,36 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
 
         x = np.where(abs(x) <= MAX_READING, x, np.nan).T
         rng = np.random.default_rng(self.random_state)
-        factor, thresholds = self._calibrate(x, truth, levels, groups, rng)
+        sharpness, thresholds = self._calibrate(x, truth, levels, groups, rng)
         x, levels = nominal.order_levels(x, truth, levels, np.ones(len(truth), bool))
         network = training.train(x, truth, len(classes), rng)
         training.finish(network, x, truth, rng)
-        network.output.weights *= factor
-        network.output.bias *= factor
+        network.sharpness = sharpness
         return self._load(encode(network, channels, classes, levels, thresholds))
 
     def _calibrate(
         self, x: np.ndarray, y: np.ndarray, levels: dict, groups: Any, rng: np.random.Generator
-    ) -> tuple[float, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         trials, rows = [], 0
         if groups is not None and len(np.unique(groups)) < 2:
             groups = None
         for held in calibration.held_out(y, groups, rng):
             coded, _ = nominal.order_levels(x, y, levels, ~held)
-            network = training.train(coded[:, ~held], y[~held], len(self.classes_), rng)
+            network = training.train(
+                coded[:, ~held], y[~held], len(self.classes_), rng, CALIBRATION_EFFORT
+            )
             fair = np.flatnonzero(held & np.isin(y, y[~held]))
             index = fair[draw(y[fair], calibration.TRIALS, rng)]
             z, known, truth = network.squashed(coded[:, index], y[index])
             known = lose_readings(known, rng)
-            trials.append((network.score(*network.features(z, known)), truth, known.sum(0)))
+            trials.append((network.scores(z, known), truth, known.sum(0).astype(int)))
             rows += len(fair)
         if not trials:
-            return 1.0, np.zeros(len(x) + 1)
+            return np.ones(len(x) + 1), np.zeros(len(x) + 1)
         scores, truth, present = (np.concatenate(part, -1) for part in zip(*trials, strict=True))
-        factor = calibration.sharpness(scores, truth, rows)
-        proba = calibration.probabilities(scores * factor).T
-        return factor, calibration.thresholds(proba, truth, present, len(x), self.risk)
+        sharpness = calibration.sharpness(scores, truth, present, len(x), rows)
+        proba = calibration.probabilities(scores * sharpness[present]).T
+        return sharpness, calibration.thresholds(proba, truth, present, len(x), self.risk)
 
     def to_bytes(self) -> bytes:
         """The model file."""

@@ -27,7 +27,9 @@ def encode(
         _names(classes),
         bytes(len(levels.get(channel, ())) for channel in range(len(channels))),
         *(_names(levels[channel]) for channel in sorted(levels)),
-        np.r_[thresholds, network.strangeness_limit].astype("<f4").tobytes(),
+        np.r_[thresholds, network.strangeness_limit, network.sharpness, network.spread_factors]
+        .astype("<f4")
+        .tobytes(),
         network.positions.astype("<f8").tobytes(),
         network.heights.astype("<f4").tobytes(),
         *(_layer(getattr(network, name)) for name, _, _ in layers),

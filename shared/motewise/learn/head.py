@@ -1,4 +1,4 @@
-"""The layers that turn a completed row and the radial units' votes into class scores."""
+"""The small network that turns a completed row into class scores."""
 
 import numpy as np
 
@@ -6,27 +6,22 @@ from motewise.core.arrays_numpy import Layer
 
 BATCH = 256
 RATE = 0.02
-DROPOUT = 0.2
-VOTE_WEIGHT = 0.5
+DROPOUT = 0.3
 WHITENING_FLOOR = 0.1
 
 
 def fit_head(
     row: np.ndarray,
-    votes: np.ndarray,
-    y: np.ndarray,
-    *,
+    truth: np.ndarray,
     units: int,
     steps: int,
     decay: float,
     rng: np.random.Generator,
 ) -> tuple[Layer, Layer]:
-    """The hidden and output layers, from features by rows that are in random order."""
+    """The hidden and output layers. Rows lie along the last axis, shuffled; `truth` is one-hot."""
     centre, whitener = _whitening(row)
-    ones = np.ones((len(y), 1), np.float32)
-    inputs = np.hstack(((row.T - centre) @ whitener, ones))
-    truth = (y == np.arange(len(votes))[:, None]).astype(np.float32)
-    hidden, output = _descend(inputs, np.hstack((votes.T, ones)), truth, units, steps, decay, rng)
+    inputs = np.hstack(((row.T - centre) @ whitener, np.ones((row.shape[1], 1), np.float32)))
+    hidden, output = _descend(inputs, truth, units, steps, decay, rng)
     weights = (whitener @ hidden[:-1]).T
     return Layer(weights, hidden[-1] - weights @ centre), Layer(output[:-1].T, output[-1])
 
@@ -41,20 +36,18 @@ def _whitening(row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _descend(
     inputs: np.ndarray,
-    votes: np.ndarray,
     truth: np.ndarray,
     units: int,
     steps: int,
     decay: float,
     rng: np.random.Generator,
 ) -> list[np.ndarray]:
-    """Minimise log loss by AdamW with dropout, decaying towards answering by the votes alone."""
+    """Minimise log loss by AdamW with dropout. Each matrix ends with its row of biases."""
     classes, count = truth.shape
-    shapes = (inputs.shape[1], units), (units + classes + 1, classes)
+    shapes = (inputs.shape[1], units), (units + 1, classes)
     weights, (hidden, output) = _packed(shapes)
     gradient, (hidden_gradient, output_gradient) = _packed(shapes)
-    output[units:-1] = VOTE_WEIGHT * np.eye(classes)
-    anchor, mean, square = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
+    mean, square = np.zeros_like(weights), np.zeros_like(weights)
     hidden[:] = rng.standard_normal(hidden.shape) / len(hidden) ** 0.5
     kept = (rng.random((4 * BATCH, units)) > DROPOUT) / np.float32(1 - DROPOUT)
     starts = rng.integers((count - BATCH, 3 * BATCH), size=(steps, 2)).tolist()
@@ -63,17 +56,17 @@ def _descend(
         active = inputs[batch] @ hidden
         gates = (active > 0) * kept[dropout : dropout + BATCH]
         active *= gates
-        scores = output[:units].T @ active.T + output[units:].T @ votes[batch].T
+        scores = output[:-1].T @ active.T + output[-1:].T
         errors = np.exp(np.maximum(scores - scores.max(0), -30))
         errors = (errors / errors.sum(0) - truth[:, batch]).T
-        np.matmul(active.T, errors, out=output_gradient[:units])
-        np.matmul(votes[batch].T, errors, out=output_gradient[units:])
-        np.matmul(inputs[batch].T, errors @ output[:units].T * gates, out=hidden_gradient)
+        np.matmul(active.T, errors, out=output_gradient[:-1])
+        errors.sum(0, out=output_gradient[-1])
+        np.matmul(inputs[batch].T, errors @ output[:-1].T * gates, out=hidden_gradient)
         gradient += 1e-9  # or idle weights' averages decay into slow subnormal numbers
         mean += 0.1 * (gradient - mean)
         square += max(0.01, 1 / (step + 1)) * (gradient * gradient - square)
         rate = RATE * (1 - step / steps)
-        weights -= rate * (mean / (np.sqrt(square) + 1e-2) + decay * (weights - anchor))
+        weights -= rate * (mean / (np.sqrt(square) + 1e-2) + decay * weights)
     return [hidden, output]
 
 

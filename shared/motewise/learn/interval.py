@@ -101,7 +101,7 @@ class IntervalClassifier(ClassifierMixin, BaseEstimator):
         for held in calibration.held_out(y, None, rng):
             index = rng.permutation(np.flatnonzero(held))[:TRIAL_ROWS]
             patterns = lose_readings(np.ones((x.shape[1], TRIAL_PATTERNS)), rng).T > 0
-            trial = np.where(patterns[index % TRIAL_PATTERNS], x[index], np.nan)
+            trial = np.where(np.resize(patterns, x[index].shape), x[index], np.nan)
             evidence = self._evidence(trial, self._split(x[~held], y[~held]))
             for i, threshold in enumerate(THRESHOLDS):
                 sets = self._decide(self._fuse(evidence, threshold))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-BANDWIDTHS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95)
+BANDWIDTHS = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98)
 BANDWIDTH_ROWS = 150
 # Made-up rows for each channel: of the classes' pooled covariance, and of uncorrelated noise.
 POOLED_ROWS = 0.5

@@ -5,7 +5,7 @@ import numpy as np
 from motewise.core.model_file import MAX_KNOT
 
 QUANTILES = np.array([0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1])
-RANK_SHARE = 0.35
+RANK_SHARE = 0.3
 KNOTS = len(QUANTILES) + 2
 # Outside the range seen in training the line climbs on, so that wild readings look strange.
 TAIL_RANGES = 4

@@ -5,17 +5,18 @@ from array import array
 import numpy as np
 
 from motewise.core.arrays_numpy import Layer, Numpy
-from motewise.core.model_file import set_squash
+from motewise.core.model_file import MAX_FACTOR, set_squash
 from motewise.core.network import Network
 from motewise.learn import radial
+from motewise.learn.calibration import means_by_count
 from motewise.learn.head import BATCH, fit_head
 from motewise.learn.samples import Rows, draw, lose_readings, redraw
 from motewise.learn.squash import KNOTS, fit_knots
 
-MIXTURE_ROWS = 3000
+MIXTURE_ROWS = 5000
 STRANGENESS_MARGIN = 2.0
 RADIAL_SHARE = 0.75  # of the weights
-MAX_UNITS = 128
+MAX_UNITS = 160
 
 
 class TrainedNetwork(Network):
@@ -41,65 +42,76 @@ class TrainedNetwork(Network):
         shares[shares < 1e-9] = 0  # subnormal numbers would slow every product
         return shares, nearest
 
-    def features(self, z: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.describe(z * known, known, known.sum(0), self.shares(z, known)[0])
+    def scores(self, z: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return self.score(z * known, known, known.sum(0), self.shares(z, known)[0])
 
 
 def unit_counts(channels: int, classes: int, rows: int) -> tuple[int, int]:
     """Radial and hidden units: as many as the rows can pay for and a node can hold."""
-    file_bytes = 1500 * max(channels, 8) + 400 * max(classes - 4, 0)
-    fixed_bytes = channels * (12 * KNOTS + 40) + 40 * classes + 100
-    weights = (file_bytes - fixed_bytes) / 2 - min(channels, 64) * channels
+    wanted = 1500 * max(channels, 8) + 1000 * max(classes - 4, 0)
+    file_bytes = min(wanted, 32_000) if channels <= 20 else min(1750 * channels, 64_000)
+    fixed_bytes = channels * (12 * KNOTS + 2 * channels + 48) + 40 * classes + 100
+    weights = max((file_bytes - fixed_bytes) / 2, 250 * channels)
     radial_units = RADIAL_SHARE * weights / (6 * channels + classes + 1)
     hidden_units = (1 - RADIAL_SHARE) * weights / (2 * channels + classes + 1)
     return (
-        max(int(min(radial_units, MAX_UNITS, rows / 10, 16 * channels)), classes),
+        max(int(min(radial_units, MAX_UNITS, rows / 8, 16 * channels)), classes),
         max(int(min(hidden_units, MAX_UNITS, 8 * channels + 4 * classes)), 8),
     )
 
 
-def train(x: np.ndarray, y: np.ndarray, classes: int, rng: np.random.Generator) -> TrainedNetwork:
+def train(
+    x: np.ndarray, y: np.ndarray, classes: int, rng: np.random.Generator, effort: float = 1.0
+) -> TrainedNetwork:
     """Everything that class scores need. The fewer the rows, the more is smoothed."""
     channels, count = x.shape
     network = TrainedNetwork(x, classes)
     radial_units, hidden_units = unit_counts(channels, classes, count)
-    steps = int(np.clip(count * channels * classes / 150, 200, 4000))
-    rows = redraw(
-        network.squashed(x, y), min(steps * BATCH // 4, 3_000_000 // max(channels, 32)), rng
-    )
+    steps = int(effort * np.clip(count * channels * classes / 100, 400, 4500))
+    drawn = min(steps * BATCH // 3, 3_000_000 // max(channels, classes, 32))
+    rows = redraw(network.squashed(x, y), drawn, rng)
 
-    some = rows.take(draw(rows.y, max(MIXTURE_ROWS, 120 * radial_units), rng))
-    floor = 0.01 + min(0.03, 4 / count)
+    some = rows.take(draw(rows.y, int(effort * max(MIXTURE_ROWS, 150 * radial_units)), rng))
+    floor = 0.01 + min(0.03, 2 / count)
     network.radial, network.vote = radial.place_units(some, classes, radial_units, floor, rng)
     left = lose_readings(some.known, rng)
     shares, _ = network.shares(some.z, left)
     network.fill = radial.ridge(shares, some.z, some.known)
     network.refine = radial.refinement(some.z - network.fill(shares), some.known, left)
 
-    row, votes = network.features(rows.z, lose_readings(rows.known, rng))
-    decay = float(np.clip(200 / count, 0.05, 1))
-    network.hidden, network.output = fit_head(
-        row, votes, rows.y, units=hidden_units, steps=steps, decay=decay, rng=rng
-    )
+    left = lose_readings(rows.known, rng)
+    row = network.complete(rows.z * left, left, network.shares(rows.z, left)[0])
+    truth = (rows.y == np.arange(classes)[:, None]).astype(np.float32)
+    decay = float(np.clip(200 / count, 0.15, 1))
+    network.hidden, network.output = fit_head(row, truth, hidden_units, steps, decay, rng)
     return network
 
 
 def finish(network: TrainedNetwork, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> None:
     """Add the estimates in the channels' own units, and the sense of what is strange."""
     index = draw(y, int(np.clip(len(y), MIXTURE_ROWS, 20000)), rng)
-    x = x[:, index]
-    z, known, _ = network.squashed(x, y[index])
+    z, known, _ = network.squashed(x[:, index], y[index])
     left = lose_readings(known, rng)
     shares, nearest = network.shares(z, left)
-    spans = np.where(network.spans > 0, network.spans, 1)
-    targets = np.nan_to_num((x - network.minima[:, None]) / spans[:, None]).clip(0, 1).astype("f4")
-    network.value = radial.ridge(shares, targets, known)
-    errors = (network.value(shares) - targets) ** 2
-    variance = radial.local_means(shares, errors, known * (1.001 - left))
-    network.spread = Layer(np.sqrt(variance.weights), variance.bias)
+    _fit_estimates(network, x[:, index], shares, known, left)
 
     # Each reading's usual share of the log density is taken off all units alike.
     usual = np.linalg.solve(left @ left.T + np.eye(len(left)), left @ nearest)
     network.radial.weights[:, -len(left) :] -= usual.astype(np.float32)
     strangeness = [network.strangeness(network.shares(z, k)[1], k.sum(0)) for k in (known, left)]
     network.strangeness_limit = float(np.quantile(strangeness, 0.999)) + STRANGENESS_MARGIN
+
+
+def _fit_estimates(
+    network: TrainedNetwork, x: np.ndarray, shares: np.ndarray, known: np.ndarray, left: np.ndarray
+) -> None:
+    spans = np.where(network.spans > 0, network.spans, 1)[:, None]
+    targets = (np.nan_to_num(x) - network.minima[:, None]).clip(0, spans) / spans
+    network.value = radial.ridge(shares, targets.astype(np.float32), known)
+    errors, hidden = (network.value(shares) - targets) ** 2, known * (1.001 - left)
+    variance = radial.local_means(shares, errors, hidden)
+    network.spread = Layer(np.sqrt(variance.weights), variance.bias)
+    ratios = hidden * errors / (network.spread(shares) ** 2 + 1e-12)
+    sums = np.column_stack((ratios.sum(0), hidden.sum(0))) + 1e-9
+    found, weights = means_by_count(sums, left.sum(0), len(x)).T
+    network.spread_factors = np.sqrt(found / weights).clip(0.1, MAX_FACTOR)
