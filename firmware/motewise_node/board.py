@@ -26,6 +26,7 @@ RAM_BYTES = 2048
 RAM_MS = 600_000
 BURST = 4
 STEP_MS = 20
+COLLECT_BYTES = 16 * 1024
 MAX_MODEL, MAX_MODEL_WITH_PSRAM = 16 * 1024, 128 * 1024
 _PSRAM_HEAP = 1 << 20
 _RESETS = {
@@ -40,6 +41,9 @@ _gc: "Any" = gc  # MicroPython's has more than CPython's
 
 class Board:
     def __init__(self, config: "dict[str, Any]", store: Store) -> None:
+        # Collecting early keeps lasting objects close together, which leaves room for a model.
+        gc.collect()
+        _gc.threshold(COLLECT_BYTES)
         self._config = config
         self._store = store
         self._crash = store.load("crash")

@@ -13,7 +13,7 @@ from support.node_rig import CHANNELS, flash, last_json, run_board, serving, wai
 UNTIL_CONFIRMED = """
 def each_step(board):
     faults(board)
-    if time.now > %d and board.node.is_idle():
+    if time.now > %d and fake_board.is_idle(board):
         raise Done
 run_firmware(each_step)
 """

@@ -16,7 +16,7 @@ from support.node_rig import flash, last_json, run_board, serving
 FLASHED_MS = 1_767_225_600_000  # Thursday 1 January 2026
 SCRIPT = """
 def each_step(board):
-    if board.link.failures == 2 or (board.node.seq and board.node.is_idle()):
+    if board.link.failures == 2 or (board.node.seq and fake_board.is_idle(board)):
         print(json.dumps(machine.RTC.dates_set))
         raise Done
 run_firmware(each_step)

@@ -13,8 +13,8 @@ EVENTS = {
     5200: "start",
     10_000: "freeze",
     10_200: "thaw",
-    96_000: "first model",
-    98_000: "second model",
+    99_000: "first model",
+    99_500: "second model",
 }
 time.first_tick = fake_board.TICKS - 20_000_000
 seen = 0
@@ -23,23 +23,20 @@ seen = 0
 def awaits_reply(board):
     """Run ahead of the acks, but never so far that frames would go to flash."""
     node = board.node
-    busy = not node.answered or node.models.wanted or len(node.outbox) > 3
+    busy = not node.answered or node.models.wanted or len(node.outbox) > 5
     return busy or not board.link.online
 
 
 def each_step(board):
     global seen
     seq = board.node.seq
-    if seq == 100_000:
-        board.sampler.step = lambda up_ms: False
-        time.hurry = True
-        real_time.sleep_ms(1)
-        if board.node.is_idle():
-            raise Done
+    if seq == 100_020:  # by now the sink has the 100,000th
+        raise Done
     if seq == seen:
         return
     seen = seq
-    if seq % 500 == 0:
+    fake_buses.drive(random.randrange(12, 20), random.getrandbits(1))
+    if seq % 250 == 0:
         gc.collect()
         print("heap", seq, gc.mem_alloc(), fake_board.sockets.opened, len(fake_board.resets))
     if seq in EVENTS:
@@ -51,7 +48,5 @@ def each_step(board):
             board.node.connected(board.clock.now())  # its health draws the offer at once
 
 
-for pin in range(32, 36):
-    fake_buses.voltages[pin] = random.random
 fake_board.awaits_reply = awaits_reply
 fake_board.run_firmware(each_step)

@@ -87,8 +87,13 @@ class Sockets:
         return real_time.ticks_diff(real_time.ticks_ms(), began)
 
 
+def is_idle(board):
+    node = board.node
+    return board.link.online and node.answered and not node.models.wanted and not len(node.outbox)
+
+
 def awaits_reply(board):
-    return not (board.link.online and board.node.is_idle())
+    return not is_idle(board)
 
 
 time = sys.modules["time"] = Time()

@@ -1,0 +1,71 @@
+"""The firmware on each real interpreter, with Mosquitto and the real sink."""
+
+from itertools import groupby
+
+import pytest
+
+from motewise_sink.config import ZoneConfig
+from motewise_tools.interpreters import start_native, start_ulab
+from support.node_rig import BOARD, BOARD_WASM, flash
+from support.sink import Observer, make_site, running_sink, wait_for
+
+FRAMES = "motewise/node/desk/up/frame"
+SENSORS = [{"driver": name, "sda": 21, "scl": 22} for name in ("bh1750", "sht4x")]
+# The light goes on or off every 12 samples.
+SCRIPT = """
+import json, random, sys, fake_sensors
+if sys.platform == "webassembly":
+    import idle
+from motewise_node import start
+lamp = fake_sensors.wire(json.load(open("node.json"))["sensors"])[0]
+step = start.Board.step
+def step_in_a_room(board):
+    lamp.data = bytes([board.node.seq // 12 % 2 * 2, random.randrange(50)])
+    return step(board)
+start.Board.step = step_in_a_room
+start.run()
+"""
+
+
+def truth(frame):
+    return "busy" if frame["r"]["bh1750_illuminance"] > 200 else "empty"
+
+
+@pytest.mark.parametrize(
+    ("maths", "start", "paths"),
+    [("plain", start_native, [BOARD]), ("ulab", start_ulab, [BOARD, BOARD_WASM])],
+)
+def test_a_node_gets_a_model_and_its_masses_reach_an_answer(
+    tmp_path, mosquitto, maths, start, paths
+):
+    board = tmp_path / "board"
+    board.mkdir()
+    flash(board, mosquitto.port, period_ms=200, sensors=SENSORS)
+    zone = ZoneConfig(
+        classes=["empty", "busy"], nodes=["desk"], tick_s=0.2, wait_s=0.5, rule="dempster"
+    )
+    with (
+        running_sink(make_site(tmp_path, mosquitto, hall=zone)) as sink,
+        Observer(*sink.address) as user,
+        start(SCRIPT, cwd=board, paths=paths) as node,
+    ):
+
+        def frames_with(key):
+            assert node.poll() is None, node.communicate()
+            return [frame for frame in user.messages(FRAMES) if key in frame]
+
+        wait_for(lambda: len(frames_with("t")) >= 48, "frames to label")
+        assert not frames_with("m")
+        for name, run in groupby(frames_with("t"), truth):
+            times = [frame["t"] / 1000 for frame in run]
+            user.label("hall", name, times[0] - 0.05, times[-1] + 0.05)
+        wait_for(lambda: frames_with("m"), "a model", 200)
+        for name in ("busy", "empty"):
+
+            def is_the_nodes_own(answer, name=name):
+                """One source's mass comes out as it went in, rounded down as only a node does."""
+                masses = [frame["m"] for frame in frames_with("m") if truth(frame) == name]
+                return answer["best"] == name and answer["m"] in masses
+
+            user.wait_answer("hall", is_the_nodes_own)
+        assert user.messages("motewise/node/desk/up/health")[-1]["maths"] == maths
