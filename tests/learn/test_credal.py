@@ -78,7 +78,7 @@ def test_estimates_use_correlation_and_know_their_spread():
     filled, spreads = fitted.impute(gappy, return_spread=True)
     errors = filled[:, 0] - x[2000:, 0]
     assert errors.std() < 2.2  # the best is 1.22, and the mean gives 10
-    assert 0.85 < np.mean(abs(errors) < 2 * spreads[:, 0])
+    assert np.mean(abs(errors) < 2 * spreads[:, 0]) > 0.85
     assert spreads[:, 0].mean() < 3
     assert (filled[:, 1:] == gappy[:, 1:]).all() and not spreads[:, 1:].any()
 

@@ -8,7 +8,8 @@ vector on the left.
     like(constant, x)     a vector or table, shaped to combine with x
     fold(table)           the sum of the rows
     layer(weights, inputs, scale, bias)   x -> scale * (W x) + bias; W is int16, row by row
-    join(vectors), tolist(v), pick(v, index), total(v), top(v), bottom(v), exp(v), log(v)
+    join(vectors), tolist(v), pick(v, index), total(v), top(v), bottom(v)
+    exp(v), log(v)                        these may overwrite v
     at_least(a, b), at_most(a, b)         the larger or smaller of each pair
 """
 

@@ -51,7 +51,8 @@ class Model:
         mass.append(max(0.0, 1 - sum(mass)))
         if not gaps:
             return mass, {}
-        values, spreads = map(ops.tolist, network.estimate(shares, count))
+        values, spreads = network.estimate(shares, count)
+        values, spreads = ops.tolist(values), ops.tolist(spreads)
         return mass, {i: (values[i], abs(spreads[i])) for i in gaps}
 
     def masses(self, rows: "Any") -> "Any":

@@ -2,6 +2,7 @@
 
 `x` holds the readings, with 0 in each gap, and `known` holds 1 for a reading and 0 for a gap.
 A vector always stands left of a number, and nothing is selected by mask, as ulab requires.
+Work is done in place where it can be, because every new array is garbage on a board.
 """
 
 TYPE_CHECKING = False
@@ -13,7 +14,9 @@ VOTE_FLOOR = 0.01  # no class is ruled out by the radial units alone
 
 
 def softmax(ops: "Array", scores: "Array", top: "Array") -> "Array":
-    shares = ops.exp(scores - top)
+    """Overwrites `scores`, whose largest is `top`."""
+    scores -= top
+    shares = ops.exp(scores)
     shares *= 1 / ops.total(shares)
     return shares
 
@@ -66,9 +69,13 @@ class Network:
     def complete(self, z: "Array", known: "Array", shares: "Array") -> "Array":
         """The row with its gaps filled, followed by `known`."""
         guess = self.fill(shares)
-        guess += self.refine((z - guess) * known)
-        guess *= known - 1.0
-        return self.ops.join((z - guess, known))
+        errors = z - guess
+        errors *= known
+        guess += self.refine(errors)
+        row = z - guess
+        row *= known
+        row += guess
+        return self.ops.join((row, known))
 
     def score(self, z: "Array", known: "Array", count: "Array", shares: "Array") -> "Array":
         """Each class's score: that of the completed row, plus the radial units' own vote."""
@@ -102,6 +109,10 @@ class Network:
         """Each channel's value and spread, in its own units."""
         ops = self.ops
         spans = ops.like(self.spans, shares)
-        values = ops.at_most(ops.at_least(self.value(shares), 0.0), 1.0) * spans
+        values = ops.at_most(ops.at_least(self.value(shares), 0.0), 1.0)
+        values *= spans
         values += ops.like(self.minima, shares)
-        return values, self.spread(shares) * spans * ops.pick(self.spread_factors, count)
+        spreads = self.spread(shares)
+        spreads *= spans
+        spreads *= ops.pick(self.spread_factors, count)
+        return values, spreads

@@ -1,4 +1,4 @@
-"""Calibration on rows that a network has not seen: the sharpness of scores, and thresholds for sets."""
+"""Calibration on held-out rows: the sharpness of scores, and thresholds for sets."""
 
 from collections.abc import Iterator
 
@@ -33,7 +33,7 @@ def held_out(
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
-    return softmax(Numpy, scores, scores.max(0))
+    return softmax(Numpy, scores.copy(), scores.max(0))
 
 
 def means_by_count(values: np.ndarray, present: np.ndarray, channels: int) -> np.ndarray:

@@ -55,7 +55,7 @@ def unit_counts(channels: int, classes: int, rows: int) -> tuple[int, int]:
     radial_units = RADIAL_SHARE * weights / (6 * channels + classes + 1)
     hidden_units = (1 - RADIAL_SHARE) * weights / (2 * channels + classes + 1)
     return (
-        max(int(min(radial_units, MAX_UNITS, rows / 8, 16 * channels)), classes),
+        max(int(min(radial_units, MAX_UNITS, rows / 8, 4 * (channels + classes))), classes),
         max(int(min(hidden_units, MAX_UNITS, 8 * channels + 4 * classes)), 8),
     )
 
@@ -67,6 +67,7 @@ def train(
     channels, count = x.shape
     network = TrainedNetwork(x, classes)
     radial_units, hidden_units = unit_counts(channels, classes, count)
+    effort *= min(1, 0.1 + count / 100)  # a handful of rows is soon learned
     steps = int(effort * np.clip(count * channels * classes / 100, 400, 4500))
     drawn = min(steps * BATCH // 3, 3_000_000 // max(channels, classes, 32))
     rows = redraw(network.squashed(x, y), drawn, rng)

@@ -106,8 +106,8 @@ def table_2(results: dict[str, Result]) -> str:
         "Table 2, per cent. Baselines: published/measured error. Others: error/imprecision.\n"
         f"Each fold is cut to {SAMPLE_TRAIN} training rows, and {SAMPLE_TEST} test rows with "
         f"{SAMPLE_PATTERNS} patterns of gaps.\n"
-        "scaled: the literal method on channels mapped to 0-1. full: the default on all rows, each\n"
-        "with its own gaps. matched: its error at the published imprecision."
+        "scaled: the literal method on channels mapped to 0-1. full: the default on all rows,\n"
+        "each with its own gaps. matched: its error at the published imprecision."
     )
     return table(title, rows)
 

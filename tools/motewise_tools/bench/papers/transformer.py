@@ -39,9 +39,9 @@ def measure(ppm: np.ndarray, y: np.ndarray) -> str:
             trials = [_trial(x[:, :count], y, missing, seed) for seed in range(DRAWS)]
             rows[f"{case} ({unit})"] = dict(zip(METHODS, np.mean(trials, 0), strict=True))
     title = (
-        f"Transformer, error/imprecision in per cent, over {DRAWS} draws of {ROWS_A_STATE} training "
+        f"Transformer, % error/imprecision, over {DRAWS} draws of {ROWS_A_STATE} training "
         f"and {ROWS_A_STATE} test rows a state.\n"
-        f"Published for the first line, on other samples: {TRANSFORMER[0]:.1f}/{TRANSFORMER[1]:.1f}."
+        f"Published, for the first line on other rows: {TRANSFORMER[0]:.1f}/{TRANSFORMER[1]:.1f}."
     )
     return table(title, rows)
 
