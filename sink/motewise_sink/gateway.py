@@ -34,7 +34,7 @@ from motewise_sink.zones import ZoneRunner
 
 log = logging.getLogger(__name__)
 
-COMMIT_BYTES = 1 << 20  # a larger batch would hold answers up
+WRITE_BYTES = 1 << 20  # a larger batch would hold answers up
 BACKLOG_COMMIT_S = 0.2
 COMMIT_RETRY_S = 5
 POLL_S = 0.25  # for other processes' commands, and for trainings to start or end
@@ -75,7 +75,8 @@ class Gateway:
             runner.resume(now)
         self._adapters: list[Adapter] = []
         self._listeners = MQTTMatcher()
-        self._committed = self._retry_at = self._poll_at = -math.inf
+        self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
+        self._unconfirmed = False  # frames are written whose nodes have not been told
         self._logged: dict[str, float] = {}
 
     def attach(self, adapter: Adapter) -> None:
@@ -123,20 +124,21 @@ class Gateway:
         return min(
             self._poll_at,
             self._commit_due(),
-            *(runner.zone.due for runner in self.zones.values()),
+            self._zones_due,
             *(adapter.due for adapter in self._adapters),
         )
 
     def advance(self, now: float) -> list[Message]:
         """Do what is due, and return all that there is to publish."""
-        for runner in self.zones.values():
-            if answers := runner.advance(now):
-                self._announce(runner, answers, now)
+        if now >= min(self._zones_due, self._poll_at):
+            self._advance_zones(now)
         for adapter in self._adapters:
             if now >= adapter.due:
                 self.context.out.extend(adapter.advance(now))
         if now >= self._commit_due():
             self.commit(now)
+        elif self.store.waiting_bytes >= WRITE_BYTES and now >= self._retry_at:
+            self._write(now)
         if now >= self._poll_at:
             self._learn(now)
         out = self.context.out.copy()
@@ -145,6 +147,16 @@ class Gateway:
 
     def commit(self, now: float) -> bool:
         """Write what waits, then confirm it. Returns whether the store took it."""
+        if not self._write(now):
+            return False
+        self._confirmed, self._unconfirmed, self.context.backlog_waits = now, False, False
+        for node in self._nodes.values():
+            node.confirm()
+        for runner in self.zones.values():
+            runner.learn_from_backlog(now)
+        return True
+
+    def _write(self, now: float) -> bool:
         try:
             self.store.commit(now)
         except sqlite3.DatabaseError as error:
@@ -154,11 +166,7 @@ class Gateway:
             return False
         self.alerts.set("store", None, now)
         self.counters["commits"] += 1
-        self._committed, self.context.backlog_waits = now, False
-        for node in self._nodes.values():
-            node.confirm()
-        for runner in self.zones.values():
-            runner.learn_from_backlog(now)
+        self._unconfirmed = True
         return True
 
     def command(
@@ -208,7 +216,7 @@ class Gateway:
     def clock_jumped(self, now: float, jump_s: float) -> None:
         """Forget whatever was timed by the old clock."""
         self.started += jump_s
-        self._committed = self._retry_at = self._poll_at = -math.inf
+        self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
         for runner in self.zones.values():
             runner.reset_timers(now)
             runner.was_away(now - jump_s, now)
@@ -276,6 +284,12 @@ class Gateway:
                 *(topic[:200], str(error), counter, self.counters[counter]),
             )
 
+    def _advance_zones(self, now: float) -> None:
+        for runner in self.zones.values():
+            if answers := runner.advance(now):
+                self._announce(runner, answers, now)
+        self._zones_due = min((runner.due for runner in self.zones.values()), default=math.inf)
+
     def _announce(self, runner: ZoneRunner, answers: list[Answer], now: float) -> None:
         for answer in answers:
             message = runner.record(answer)
@@ -286,14 +300,12 @@ class Gateway:
                 self.context.out.extend(adapter.answered(runner.name, message, now))
 
     def _commit_due(self) -> float:
-        if not self.store.waiting_bytes:
+        if not self.store.waiting_bytes and not self._unconfirmed:
             return math.inf
         wait_s = self.site.store.commit_s
-        if self.store.waiting_bytes >= COMMIT_BYTES:
-            wait_s = 0
-        elif self.context.backlog_waits:
+        if self.context.backlog_waits:
             wait_s = min(wait_s, BACKLOG_COMMIT_S)
-        return max(self._committed + wait_s, self._retry_at)
+        return max(self._confirmed + wait_s, self._retry_at)
 
     def _learn(self, now: float) -> None:
         self._poll_at = now + POLL_S

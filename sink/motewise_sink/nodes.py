@@ -119,7 +119,7 @@ class NodeLink:
             return
 
         state.presence, state.last_seen, state.model = "online", now, frame.model
-        state.readings, state.why = frame.r, frame.why
+        state.readings, state.why, state.sampled = frame.r, frame.why, at
         astray = frame.model != state.wanted_model and self._model and not state.model_trouble
         if self._setup_sent is None or astray and now > self._setup_sent + SETUP_REPEAT_S:
             self._send_setup(now)

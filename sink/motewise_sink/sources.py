@@ -23,6 +23,7 @@ class SourceState:
         self.presence = "waiting"
         self.last_seen: float | None = None
         self.watched_since = 0.0
+        self.sampled = 0.0  # the event time of its last live frame
         self.readings: Readings = {}
         self.why: dict[str, str] | None = None
         self.frames = 0

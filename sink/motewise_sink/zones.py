@@ -18,7 +18,9 @@ QUALITY_WINDOW_S = 300
 QUALITY_WINDOW_TICKS = 20
 INSPECTIONS_PER_ALERT = 10
 MAX_AWAY_S = 600  # after a longer stop, what an on-change device last said is not believed
-WARM_UP_FRAMES = 30_000  # among all zones; it bounds the time that a start takes
+LOOKS_PER_WAIT = 5
+MARGIN_S = 1e-5  # against rounding
+WARM_UP_FRAMES = 15_000  # among all zones; it bounds the time that a start takes
 
 
 class ZoneRunner:
@@ -48,10 +50,11 @@ class ZoneRunner:
 
     def reset_timers(self, now: float) -> None:
         self._faults_since: dict[Key, float] = {}
-        self._inspect_at = now
+        self.due = self._inspect_at = now
         self._quality_at = now + self._quality_window_s
         for state in self.sources.values():
             state.watched_since, state.last_seen = now, state.last_seen and now
+            state.sampled = 0.0
 
     def resume(self, now: float) -> None:
         """Take up where the store ends. The stored models must be installed first."""
@@ -94,12 +97,29 @@ class ZoneRunner:
         self.zone.quality()
 
     def advance(self, now: float) -> list[Answer]:
-        answers = self.zone.advance(now)
+        wait_s = self.config.wait_s
+        tick_end = self.zone.due - wait_s
+        # The zone would take a step back of over a tick for a change of the clock.
+        waiting = tick_end <= now < self.zone.due and wait_s < self.config.tick_s
+        early = waiting and self._has_all(tick_end)
+        answers = self.zone.advance(self.zone.due + MARGIN_S if early else now)
+        self.due = self.zone.due - wait_s
+        if self.due <= now:
+            self.due = min(now + wait_s / LOOKS_PER_WAIT, self.zone.due)
         if now >= self._quality_at:
             self._report_quality(now)
         if now >= self._inspect_at:
             self._inspect(now)
         return answers
+
+    def _has_all(self, tick_end: float) -> bool:
+        """Whether no frame of the tick can still be on its way, so that waiting gains nothing."""
+        return all(
+            state.kind == "device"  # timed on arrival, and so never late
+            or state.presence == "offline"
+            or state.sampled + (state.source.period_s or 0) >= tick_end
+            for state in self.sources.values()
+        )
 
     def record(self, answer: Answer) -> AnswerMessage:
         """Store an answer and make it the latest."""

@@ -32,6 +32,22 @@ def test_a_silent_node_raises_an_alert_only_once_it_lasts():
     assert alerts(rig) == []
 
 
+def test_a_tick_waits_only_while_a_frame_may_still_come():
+    rig = Rig(Site(zones={"hall": hall(period_s=10, wait_s=5)}))
+    rig.wait(5)
+    rig.up("a", "frame", frame(0))
+    rig.up("b", "frame", frame(0))
+    rig.wait(5)
+    assert rig.status().answer.at == T0
+    rig.wait(5)
+    rig.up("a", "frame", frame(1))
+    rig.wait(7)
+    assert rig.status().answer.at == T0
+    rig.up("b", "frame", frame(1))
+    rig.wait(1)
+    assert (rig.status().answer.at, rig.status().answer.dead) == (T0 + 10, ())
+
+
 def test_a_dead_sensor_is_named_with_its_cause():
     rig = Rig(Site(zones={"hall": hall(nodes=["a"])}))
     for seq in range(70):

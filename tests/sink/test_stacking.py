@@ -52,8 +52,8 @@ BRIDGE = """allow_anonymous true
 connection up
 address {host}:{port}
 restart_timeout 1
-topic motewise/node/east/up/# out 0
-topic motewise/node/east/down/# in 0
+topic motewise/node/east/up/+ out 0
+topic motewise/node/east/down/+ in 0
 """
 
 

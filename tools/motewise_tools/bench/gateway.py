@@ -33,6 +33,7 @@ from motewise_tools.mosquitto import Mosquitto
 
 BURSTS, BURST_FRAMES = 3, 40_000
 MAX_BURST_A_NODE = 500  # under the rate limit
+DEAD_EVERY = 100  # a zone with a silent node has to sit out its whole wait
 SETTLE_TICKS = 8
 RETRAINED_ZONES = 8
 MIN_RATIO, MAX_DELAY_MS, MAX_MB, MAX_RESTART_S = 0.4, 100, 400, 5
@@ -91,6 +92,7 @@ class Bench:
         share = (_cpu_s(self._sink.process) - cpu_s) / (time.time() - began)
         yield self._delay(f"using {share:.0%} of a core", seconds)
 
+        alone_mb = self._peak_mb
         began, retrained = time.time(), self._zones[1 : 1 + RETRAINED_ZONES]
         lessons = self._plant.lessons(0, LESSON_TICKS - gateway_site.STATE_TICKS)
         for zone in retrained:
@@ -101,7 +103,8 @@ class Bench:
         )
         yield self._delay(f"while retraining ({installed()} zones done)", ticks)
         yield Goal(
-            f"peak memory of the sink and its trainer: {self._peak_mb:.0f} MB (goal: {MAX_MB})",
+            f"peak memory: {alone_mb:.0f} MB, and {self._peak_mb:.0f} MB with the trainer"
+            f" (goal: {MAX_MB})",
             self._peak_mb <= MAX_MB,
         )
 
@@ -115,8 +118,8 @@ class Bench:
         self._run(lambda ticks: len(self._decided()) >= zones)
         took_s = self._decided()[zones - 1].at - began
         return Goal(
-            f"after kill -9, {zones} zones answer from their models in {took_s:.1f} s"
-            f" (goal: {MAX_RESTART_S})",
+            f"after kill -9, {zones} zones answer from their models in {took_s:.1f} s,"
+            f" with {_cpu_s(self._sink.process):.1f} s of CPU (goal: {MAX_RESTART_S})",
             took_s <= MAX_RESTART_S,
         )
 
@@ -175,11 +178,12 @@ class Bench:
             if done(ticks):
                 return ticks
             frames = self._plant.frames(next(self._seq), first + ticks)
+            del frames[DEAD_EVERY - 1 :: DEAD_EVERY]
             for slot in range(20):
                 time.sleep(max(0, (first + ticks + (slot + 0.5) / 21) * TICK_S - time.time()))
                 for topic, payload in frames[slot::20]:
                     self._paho.publish(topic, payload)
-                if alive and slot % 5 == 0:
+                if alive and slot == 10:
                     self._sink.check_alive()
                     self._peak_mb = max(self._peak_mb, _memory_mb(self._sink.process))
         raise TimeoutError(f"the sink did not get there in {DEADLINE_S} s")
@@ -196,7 +200,8 @@ class Bench:
         return Goal(
             f"{len(self._zones) * gateway_site.NODES_A_ZONE:,} nodes in {len(self._zones)} zones,"
             f" {when}: {len(heard):,} answers, {right:.0%} right, delay beyond the wait"
-            f" {median:.0f} ms, p99 {p99:.0f} ms (goal: {MAX_DELAY_MS})",
+            f" of {WAIT_S * 1000:.0f} ms: median {median:.0f} ms, p99 {p99:.0f} ms"
+            f" (goal: {MAX_DELAY_MS})",
             bool(complete and p99 <= MAX_DELAY_MS),
         )
 
@@ -226,9 +231,9 @@ def _cpu_s(process: psutil.Process) -> float:
 
 
 def _memory_mb(process: psutil.Process) -> float:
-    """Resident memory, which counts shared libraries once for each process."""
+    """The process's resident memory, and what its children do not share."""
     total = process.memory_info().rss
     for child in process.children():
         with suppress(psutil.NoSuchProcess):
-            total += child.memory_info().rss
+            total += child.memory_full_info().uss
     return total / 1e6

@@ -9,6 +9,7 @@ def command(
     answers: bool = typer.Option(False, "--answers", help="Log every change of an answer."),
 ) -> None:
     """Run the gateway until Ctrl-C or SIGTERM."""
+    import gc
     import logging
     import signal
 
@@ -36,6 +37,7 @@ def command(
             log.info("%s is %s: %s", zone, " or ".join(answer.classes) or "unknown", answer.reason)
 
     with Sink(config, show if answers else None) as sink:
+        gc.freeze()  # or each full collection would walk the models, and hold answers up
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sink.stop())
         sink.wait()
