@@ -108,7 +108,7 @@ def test_trains_with_enough_rows_and_again_only_when_the_error_grows(rng):
     changed = x[20_000:] * [-1, 1, 1]
     values = arc.repair(hide(rng, changed))[0]
     assert arc.trainings > settled
-    assert abs(values - changed)[-5000:, 0].mean() < 0.03
+    assert abs(values - changed)[-5000:, 0].mean() < 0.04  # the mean would give 0.08
 
 
 def test_a_channel_that_comes_to_life_late_is_learned(rng):

@@ -80,7 +80,7 @@ def test_bad_settings_are_named():
 
 
 def test_rules_are_in_words(tree):
-    rules = [re.sub(r"[\d.,]{3,}", "N", rule) for rule in tree.rules(["door", "light"])]
+    rules = [re.sub(r"\d[\d.,]+\d", "N", rule) for rule in tree.rules(["door", "light"])]
     assert rules == [
         "If light is at most N, then empty (N% of N rows)",
         "If light is above N and door is not 2, then work (N% of N rows)",

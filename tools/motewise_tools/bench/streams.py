@@ -101,7 +101,7 @@ def _limits(rng: np.random.Generator, x: np.ndarray, y: np.ndarray, show: Progre
 def memory(rows: int, show: Progress) -> Results:
     """Heap held after a tenth of the rows, and after all, by ARC feeding a tree at its budget."""
     rng, batch, held = np.random.default_rng(0), max(1, rows // 200), []
-    arc, tree = Arc(3), HoeffdingTree(max_bytes=TREE_BYTES)
+    arc, tree = Arc(3, window=WINDOWS[-1]), HoeffdingTree(max_bytes=TREE_BYTES)
     for index in range(200):
         show(f"Memory: {index * batch:,} rows")
         x, y = sea(rng, batch)

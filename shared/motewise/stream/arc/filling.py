@@ -27,8 +27,7 @@ from motewise.stream.compiled import lean_kernel, step
 
 LAGS = (1, 3, 10, 30, 90)  # lengths of gap that are rehearsed
 PREDICTOR_ALONE = (0.0, 1.0, 0.0)
-MEMORY = 0.97  # of the record, from one rehearsal to the next
-SOFT = 1.0
+MEMORY = 0.95  # of the record, from one rehearsal to the next
 
 RECORD = np.dtype(
     [
@@ -159,7 +158,7 @@ def rehearse(
                 record["absolute"] += abs(value - last) - error
                 record["squared"] += (value - last) ** 2 - error * error
                 # Weighted towards least absolute error, or a few steps would blur every plateau.
-                weight = 1.0 / (error + SOFT * channels[index]["step"] + 1e-30)
+                weight = 1.0 / (error + channels[index]["step"] + 1e-30)
                 offers = (level - last, now - last, moved)
                 for one in range(3):
                     record["targets"][one] += weight * offers[one] * (value - last)

@@ -18,7 +18,7 @@ from motewise.stream.arc.features import (
 )
 from motewise.stream.compiled import lean_kernel, step
 
-MEMORY = 0.9  # of earlier windows, at each training
+MEMORY = 0.8  # of earlier windows, at each training
 LEAST_EIGENVALUE = 0.02
 CENTRE, DEVIATION, ENCODED, SOLVED = SHEET = range(4)  # rows of numbers by feature
 

@@ -108,8 +108,8 @@ class Arc:
         young = self._seen <= YOUTH * size
         if young or error > (1 + self._tolerance) * self._lowest_error:
             self._train(rows)
-        else:
-            self._lowest_error = min(error, self._lowest_error)
+        # The mark creeps up, so that a stream which has grown harder is not retrained for ever.
+        self._lowest_error = min(error, 1.02 * self._lowest_error + 1e-4)
         rest = min(self._seen, size) if young else REST * size
         self._reviews += 1
         self._reviewed, self._next_review = self._seen, self._seen + rest
@@ -117,7 +117,6 @@ class Arc:
     def _train(self, rows: np.ndarray) -> None:
         self._predictor.fit(rows)
         self.trainings += 1
-        self._lowest_error = 1.0  # no better than the window's own mean
         sources = self._channels["source"]
         likeness = np.abs(Moments(rows).summary()[2]) * (sources[:, None] != sources)
         close = likeness.max(1) >= PARTNERSHIP

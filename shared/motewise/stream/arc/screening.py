@@ -69,9 +69,9 @@ def _jump(channel: Any, value: float) -> float:
     if channel["open"] != 0.0 and _close_jump(channel, value):
         return 0.0
     change = value - channel["origin"]
-    usual = USUAL_STEPS * channel["step"] * math.sqrt(1.0 + channel["age"] - channel["doubts"])
+    usual = USUAL_STEPS * channel["step"] * (1.0 + channel["age"] - channel["doubts"])
     tails = channel["peak"] / (3.0 * channel["step"]) if _is_rough(channel) else 0.0
-    rare = channel["peak"] * max(tails, PEAK_STEPS)
+    rare = channel["peak"] * max(tails, PEAK_STEPS)  # normal noise has tails of about 1.5
     return change if abs(change) > usual and abs(change) > rare else 0.0
 
 

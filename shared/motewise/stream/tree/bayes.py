@@ -44,7 +44,7 @@ def tune_trust(
     gradient = scores[label] - terms[label, WEIGHT] - expected / total
     gradient = weight * (-8.0 if gradient < -8.0 else gradient)
     leaf["settled"] = leaf["settled"] * 0.9998 + gradient * gradient
-    trust = leaf["trust"] * math.exp(0.3 * gradient / math.sqrt(leaf["settled"] + 10.0))
+    trust = leaf["trust"] * math.exp(0.7 * gradient / math.sqrt(leaf["settled"] + 10.0))
     leaf["trust"] = 1.0 if trust > 1.0 else LEAST_TRUST if trust < LEAST_TRUST else trust
 
 

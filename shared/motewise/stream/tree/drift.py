@@ -13,8 +13,8 @@ from motewise.stream.tree.arrays import TRUNK, WEIGHT, Arrays
 # neighbours have just been learned, and favouring the present class always pays.
 BLOCK = 8
 BLOCK_WEIGHT = 0.1
-BATCH = 16  # rows of one class that are judged together
-MEMORY = 300  # batches
+BATCH = 32  # rows of one class that are judged together
+MEMORY = 150  # batches
 # A CUSUM in standard deviations of one row's error: a false alarm in about e^20 independent rows.
 SLACK, ALARM = 0.1, 100.0
 
@@ -34,8 +34,9 @@ def has_drifted(tree: Arrays, label: int, wrong: bool, readings: int) -> bool:
     stream["rows"] += 1
     stream["run"] = (stream["run"] + 1) * (label == stream["label"])
     stream["label"] = label
-    stream["openings"] += stream["run"] < BLOCK
-    record["openings"] += stream["run"] < BLOCK
+    opening = stream["run"] < BLOCK
+    stream["openings"] += opening
+    record["openings"] += opening
     record["rows"] += 1
     record["errors"] += wrong
     record["readings"] += readings

@@ -174,9 +174,14 @@ def _cap_rows(tree: Arrays, stats: np.ndarray, rows: float) -> None:
 def _undo_last_split(tree: Arrays) -> None:
     number = slots_used(tree) - FIRST_LEAF - 2
     kept, gone = -tree.splits["branch"][number]
-    tree.stats[kept] += tree.stats[gone]
+    pair = tree.stats[[kept, gone]]
+    _cap_rows(tree, pair, INHERITED_ROWS)  # or the older leaf would speak for both
+    weights = pair[:, :, WEIGHT, None]
+    tree.stats[kept] = (pair * weights / (weights.sum(0) + 1e-9)).sum(0)
+    tree.stats[kept, :, WEIGHT] = pair[:, :, WEIGHT].sum(0)
     refresh(tree, int(kept), int(kept) + 1)
     tree.leaves["depth"][kept] -= 1
+    tree.leaves["trust"][kept] = tree.leaves["trust"][TRUNK]
     branches = tree.splits["branch"][:number]
     branches[branches == number] = -kept
     tree.stream["slots"] -= 1

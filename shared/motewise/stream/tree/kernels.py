@@ -49,11 +49,14 @@ def _largest(votes: np.ndarray) -> int:
 
 @step
 def _tune(tree: Arrays, vector: np.ndarray, label: int, found: int) -> None:
-    """Tune the trust of the row's leaf or of the trunk: on a sample of rows, once they are old."""
+    """Tune the trust of the row's leaf or of the trunk: on a sample of rows, once the tree is old."""
     rows, slot = tree.stream[0]["rows"], tree.reached[0]
-    if rows % 101 == 0 or rows < YOUTH and rows % 3 == 0:
+    lot = rows * 40503 % 65536 // 256  # the golden ratio: not to fall in step with the labels
+    if lot >= 8 and rows > YOUTH:
+        return
+    if lot < 2 or rows <= YOUTH and lot < 85:
         slot = TRUNK
-    elif found != 1 or rows % 17 != 0 and rows > YOUTH and tree.leaves[slot]["seen"] > 100:
+    elif found != 1:
         return
     weight = weight_as_test(tree, label)
     if weight > 0.0:
