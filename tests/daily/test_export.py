@@ -55,6 +55,9 @@ def test_train_replay_and_import_read_an_export_back(motewise, tmp_path):
     motewise("train", readings, "--label", "label", "--out", "hall.model")
     answers = list(csv.DictReader(io.StringIO(motewise("classify", "hall.model", readings))))
     assert [answer["best"] for answer in answers] == (["empty"] * 30 + ["busy"] * 30) * 2
+    motewise("replay", readings, "--label", "label", "--node", "a=a.*", "--out", "replayed.csv")
+    _, *replayed = rows(tmp_path / "replayed.csv")
+    assert len(replayed) == 120 and replayed[-1][0] == "busy"
     motewise("label", "undo")
     motewise("label", "import", "out/hall-labels.csv")
     with History(site.store.path) as history:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from motewise_sink.context import DROPPED
 from motewise_sink.status import SiteStatus, SourceStatus, ZoneStatus
-
-DROPS = ("unstored", "malformed", "other_version", "oversized", "over_rate", "unknown_topic")
 
 # A gauge's name, help and label names
 _GAUGES = {
@@ -55,7 +54,7 @@ class _Collector:
         yield from gauges.values()
         dropped = CounterMetricFamily("motewise_dropped", "Messages dropped", labels=["cause"])
         for name, count in self._status.counters.items():
-            if name in DROPS:
+            if name in DROPPED:
                 dropped.add_metric([name], count)
             else:
                 yield CounterMetricFamily(f"motewise_{name}", f"{name} since the start", count)

@@ -20,6 +20,6 @@ def command(
         f"{path} is not in the site's folder; it is saved under {OUTSIDE}/"
         for path in backup.outside
     )
-    if out.is_file() and out.stat().st_mode & 0o077:
+    if out.stat().st_mode & 0o077:
         tell([f"{out} holds secrets, but its file system cannot keep it from other users"])
     print(f"{out}: {len(backup.names)} files. To restore, stop the sink and unpack it with tar")

@@ -33,4 +33,4 @@ def command(
                 target = out / f"{name}-{kind}.csv"
                 with working(f"Writing the {kind} of {name}"):
                     rows = export.write(kind, target)
-                print(f"{target}: {rows:,} rows")
+                print(f"{target}: {rows:,} row{'s' * (rows != 1)}")

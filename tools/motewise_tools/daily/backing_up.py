@@ -16,7 +16,8 @@ from msgspec.structs import astuple
 from motewise.core.errors import InputError
 from motewise_sink.site_file import find_site, load_site
 from motewise_sink.store import History
-from motewise_tools.tables.output import check_target, replacing
+from motewise_tools.daily.private import replacing_privately
+from motewise_tools.tables.output import check_target
 
 STEP_PAGES = 4096  # between them, Ctrl-C is heard
 SET_UP_FILES = (
@@ -40,19 +41,15 @@ def back_up(site_path: Path, target: Path) -> Backup:
     check_target(target, *files, *(f"{store}-{ending}" for ending in ("wal", "shm", "lock")))
     History(store).close()  # a backup with no store must not take the place of a good one
     names = {path: _name(path, folder) for path in files}
-    with replacing(target) as draft:
-        if draft.is_file():
-            draft.chmod(0o600)
-        with draft.open("wb") as out:
-            with tarfile.open(fileobj=out, mode="w:gz", compresslevel=1, dereference=True) as tar:
-                for path, name in names.items():
-                    if path == store:
-                        _add_store(tar, store, name, draft.parent if draft.is_file() else folder)
-                    else:
-                        tar.add(path, name, recursive=False)
-            out.flush()
-            if draft.is_file():
-                os.fsync(out.fileno())  # before it takes the place of the last good one
+    with replacing_privately(target) as draft, draft.open("wb") as out:
+        with tarfile.open(fileobj=out, mode="w:gz", compresslevel=1, dereference=True) as tar:
+            for path, name in names.items():
+                if path == store:
+                    _add_store(tar, store, name, draft.parent)
+                else:
+                    tar.add(path, name, recursive=False)
+        out.flush()
+        os.fsync(out.fileno())  # before it takes the place of the last good one
     outside = [path for path, name in names.items() if name.startswith(OUTSIDE + "/")]
     return Backup([name for path, name in names.items() if path.is_file()], outside)
 

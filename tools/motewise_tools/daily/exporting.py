@@ -13,8 +13,8 @@ from motewise.stream.history import Sample
 from motewise_sink.config import ZoneConfig
 from motewise_sink.store import History
 from motewise_sink.training import longest_hold_s, standing_readings
+from motewise_tools.daily.private import replacing_privately
 from motewise_tools.tables.answers import _cell
-from motewise_tools.tables.output import replacing
 
 KINDS = ("readings", "answers", "labels")
 IDLE_TICKS = 64  # a longer time with no frames and no answers was not lived, or was pruned
@@ -39,10 +39,9 @@ class Export:
     def write(self, kind: str, target: Path) -> int:
         """Write one of KINDS, whole or not at all. Returns the row count."""
         writers = {"readings": self._readings, "answers": self._answers, "labels": self._intervals}
-        with replacing(target) as draft:
-            draft.chmod(0o600)  # it tells when a building is empty
-            with draft.open("w", encoding="utf-8") as out:
-                return writers[kind](out, draft.parent)
+        # It tells when a building is empty.
+        with replacing_privately(target) as draft, draft.open("w", encoding="utf-8") as out:
+            return writers[kind](out, draft.parent)
 
     def _readings(self, out: TextIO, folder: Path) -> int:
         """The rows that the zone learns from: one a tick, as measured, with no repairs."""

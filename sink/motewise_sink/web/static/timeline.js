@@ -24,6 +24,7 @@ let asked = 0;
 export function followZone(latest) {
   if (latest.name !== zone?.name) {
     [past, range, end] = [null, null, null];
+    view = { start: latest.now - DAY, end: latest.now };
     choose(null);
     showSuggestions([]);
   }
@@ -36,7 +37,7 @@ export async function loadTimeline() {
   const [turn, { name }] = [++asked, zone];
   const length = range ?? fittingRange();
   // It stands still while a stretch is chosen, so that the stretch stays under the eye.
-  const stop = Math.round(end ?? (chosen && view ? view.end : zone.now));
+  const stop = Math.round(end ?? (chosen ? view.end : zone.now));
   const columns = Math.max(60, Math.min(600, Math.round($("marks").clientWidth / COLUMN_PIXELS)));
   const reply = await ask(`zones/${name}/timeline?start=${stop - length}&end=${stop}&columns=${columns}`);
   if (turn !== asked || name !== zone.name || press) return;
@@ -89,13 +90,13 @@ function showMarks() {
     $("selection").style.setProperty("--share", share(chosen[1] - chosen[0]));
   }
   if (hover !== null) $("cursor").style.setProperty("--at", share(hover - view.start));
-  writeValues(hover);
+  writeValues?.(hover);
 }
 
 function steer(length, stop) {
   range = length;
   end = stop !== null && stop < zone.now ? stop : null;
-  if (end === null && view) view = { ...view, end: zone.now };
+  if (end === null) view = { ...view, end: zone.now };
   loadTimeline().catch((error) => toast(error.message, "failed"));
 }
 

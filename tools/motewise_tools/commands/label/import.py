@@ -46,6 +46,6 @@ def command(
     tell(notes)
     carry_out(config, zone, LabelSpans(spans), "import")
     first, last = min(span[0] for span in spans), max(span[1] for span in spans)
-    print(f"{len(spans):,} rows, from {shown(first)} to {shown(last)}")
+    print(f"rows: {len(spans):,}, from {shown(first)} to {shown(last)}")
     if not has_readings(config, zone, first, last):
         tell(["no readings are stored for that time, so it teaches nothing yet"])
