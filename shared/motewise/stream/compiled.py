@@ -19,7 +19,7 @@ else:
 
 # Code that allocates nothing needs no reference counts, which would cost more than its arithmetic.
 # Sums may be reordered, so that they run in vector registers; NaN keeps its meaning.
-_LEAN = {
+_LEAN: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
     "error_model": "numpy",
@@ -27,12 +27,12 @@ _LEAN = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call and keep the result on disk; without numba, change nothing."""
     return numba.njit(cache=True, nogil=True)(function) if COMPILED else function
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that allocates no array, returns none and never divides by zero.
 
     numba's cache notices changes to a kernel's own file alone. Steps and array layouts live in

@@ -9,7 +9,7 @@ from motewise.stream.compiled import lean_kernel, step
 from motewise.stream.tree.arrays import COUNT, LANES, NUMERIC, SQUARES, SUM, TRUNK, WEIGHT, Arrays
 
 VARIANCE_FLOOR = 1e-4  # of a class, as a share of its leaf's
-RESOLUTION = 1e-5  # of a column's range; finer differences drown in the rounding of d²
+ROUNDING = 1e-12  # a variance below this share of d² is lost in the sums
 LEAST_TRUST = 0.01
 
 
@@ -83,7 +83,7 @@ def _refresh_numeric(
     rows, mean, variance = pool(stats, cell)
     centre = mean if rows > 0.0 else centre
     spread = (rows * variance + overall) / (rows + 1.0)
-    floor = VARIANCE_FLOOR * spread + RESOLUTION * span * RESOLUTION * span
+    floor = VARIANCE_FLOOR * spread + ROUNDING * (centre * centre + ROUNDING * span * span)
     for label in range(len(stats)):
         count, mean, variance = moments(stats[label], cell)
         mean = (count * mean + 0.1 * centre) / (count + 0.1)
@@ -123,7 +123,7 @@ def refresh(tree: Arrays, first: int, stop: int) -> None:
         for label in range(len(stats)):
             terms[label, WEIGHT] = math.log(stats[label, WEIGHT] + 1.0 / len(stats))
         for column in tree.columns:
-            start, span = np.int64(column["start"]), column["highest"] - column["lowest"]
+            start, span = column["start"], column["highest"] - column["lowest"]
             if column["categories"] != NUMERIC:
                 _refresh_nominal(stats, terms, start, start + column["categories"])
             elif span > 1e-30:  # a constant says nothing

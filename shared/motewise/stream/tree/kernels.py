@@ -49,7 +49,7 @@ def _largest(votes: np.ndarray) -> int:
 
 @step
 def _tune(tree: Arrays, vector: np.ndarray, label: int, found: int) -> None:
-    """Tune the trust of the row's leaf or of the trunk: on a sample of rows, once the tree is old."""
+    """Tune the trust of the row's leaf or of the trunk; in an old tree, on a sample of rows."""
     rows, slot = tree.stream[0]["rows"], tree.reached[0]
     lot = rows * 40503 % 65536 // 256  # the golden ratio: not to fall in step with the labels
     if lot >= 8 and rows > YOUTH:
@@ -104,7 +104,7 @@ def run(
     """
     learning = len(labels) > 0
     for index in range(start, len(x)):
-        row, label = x[np.uint64(index)], labels[index] if learning else np.uint8(0)
+        row, label = x[np.uint64(index)], labels[index] if learning else 0
         place = (index - start) % AHEAD
         if place == 0:
             prepare(tree, x, index)

@@ -21,7 +21,8 @@ def describe(tree: Arrays, classes: Sequence[object], names: Sequence[str]) -> l
             _condition(names[column], [test for test in path if test[0] == column])
             for column in columns
         )
-        verdict = f"{classes[weights.argmax()]} ({weights.max() / rows:.0%} of {rows:,.0f} rows)"
+        commonest = classes[int(weights.argmax())]
+        verdict = f"{commonest} ({weights.max() / rows:.0%} of {rows:,.0f} rows)"
         text = f"If {conditions}, then {verdict}" if path else f"No split yet: mostly {verdict}"
         rules.append((-rows, text))
     return [text for _, text in sorted(rules)]

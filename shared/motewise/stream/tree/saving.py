@@ -13,6 +13,7 @@ from motewise.stream.tree.arrays import (
     FIRST_LEAF,
     MAX_CATEGORIES,
     NUMERIC,
+    SQUARES,
     SUM,
     Arrays,
     allocate,
@@ -128,7 +129,7 @@ def _check_splits(tree: Arrays) -> None:
 
 def _check_numbers(tree: Arrays) -> None:
     numeric = tree.columns["start"][tree.columns["categories"] == NUMERIC]
-    amounts = [np.delete(tree.stats, numeric + SUM, axis=2)]
+    amounts = [np.delete(tree.stats, [*numeric + SUM, *numeric + SQUARES], axis=2)]
     for table in (tree.leaves, tree.records, tree.stream):
         amounts += [table[field] for field in table.dtype.names or ()]
     signed = [tree.stats, tree.terms, tree.categories, tree.splits["low"], tree.splits["high"]]

@@ -56,7 +56,7 @@ def _threshold(stats: np.ndarray, cell: int, candidate: int) -> float:
 def _best_cut(tree: Arrays, slot: int, column: int) -> tuple[float, float]:
     """The most information that one column gives, and the threshold or category that gives it."""
     stats, both, side = tree.stats[slot], tree.scores[0], tree.scores[1]
-    start, size = np.int64(tree.columns[column]["start"]), tree.columns[column]["categories"]
+    start, size = tree.columns[column]["start"], tree.columns[column]["categories"]
     for label in range(len(stats)):
         both[label] = 0.0
         for cell in range(start, start + (1 if size == NUMERIC else size)):
