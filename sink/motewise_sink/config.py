@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise.stream.settings import RULES, Source, ZoneSettings
+from motewise_sink.devices import kinds
 
 VERSION = 1
 MAX_SOURCES = 5000
@@ -133,6 +134,7 @@ class ChannelConfig(Section, kw_only=True):
     topic: str
     path: str | None = None  # keys into a JSON payload, joined by dots; None: a bare value
     unit: str | None = None
+    on_change: bool | None = None  # None: as its device
 
     def __post_init__(self) -> None:
         if not 0 < len(self.name) <= protocol.MAX_NAME_LENGTH:
@@ -143,16 +145,24 @@ class ChannelConfig(Section, kw_only=True):
 class DeviceConfig(Section, kw_only=True):
     name: str
     channels: Annotated[list[ChannelConfig], Meta(min_length=1, max_length=protocol.MAX_CHANNELS)]
-    kind: Literal["esphome", "tasmota", "zigbee2mqtt", "mqtt"] = "mqtt"
-    availability_topic: str | None = None
+    kind: kinds.Kind = "mqtt"
+    availability_topic: str | None = None  # None: the usual one of its kind; "": none
     max_age_s: Seconds = 900.0  # how long a reading stands
-    on_change: bool = False  # it reports only on change, so a reading stands until the next
+    # It reports only on change, so a reading stands until the next. None: as is usual for its
+    # kind. Once loaded, each channel says for itself, and this says whether any does.
+    on_change: bool | None = None
 
     def __post_init__(self) -> None:
         check_name(self.name, "device")
         _check_unique((channel.name for channel in self.channels), "channel")
-        if self.availability_topic is not None:
+        if self.availability_topic:
             check_topic(self.availability_topic, "availability_topic")
+        self.channels = [structs.replace(c, on_change=self._on_change(c)) for c in self.channels]
+        self.on_change = any(channel.on_change for channel in self.channels)
+
+    def _on_change(self, channel: ChannelConfig) -> bool:
+        said = self.on_change if channel.on_change is None else channel.on_change
+        return kinds.reports_on_change(self.kind, channel.topic) if said is None else said
 
     @property
     def source(self) -> Source:

@@ -10,7 +10,9 @@ from paho.mqtt.client import Client
 from motewise_sink import rights
 from motewise_sink.adapter import Adapter
 from motewise_sink.config import Site
+from motewise_sink.devices.listener import Devices
 from motewise_sink.gateway import Gateway
+from motewise_sink.home_assistant.announcer import HomeAssistant, Withdrawal
 
 if TYPE_CHECKING:
     from motewise_sink.sink import Sink
@@ -37,7 +39,10 @@ def broker(site: Site, client: Client) -> Iterator[tuple[str, int]]:
 
 def adapters(gateway: Gateway) -> Iterable[Adapter]:
     """The adapters that the site asks for."""
-    return ()
+    site = gateway.site
+    if devices := [device for zone in site.zones.values() for device in zone.devices]:
+        yield Devices(gateway, devices)
+    yield HomeAssistant(gateway) if site.home_assistant.enabled else Withdrawal(gateway)
 
 
 @contextmanager

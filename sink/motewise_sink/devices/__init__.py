@@ -1,0 +1,1 @@
+"""Other makers' MQTT devices as sources. docs/devices.md has the rules."""

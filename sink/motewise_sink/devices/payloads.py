@@ -1,0 +1,88 @@
+"""From the payloads that devices send to readings."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from motewise_sink import messages
+from motewise_sink.messages import MAX_READING, Refused
+
+MAX_PATH_LENGTH = 256
+
+_PAIRS = (
+    "on/off true/false yes/no open/closed opened/close unlocked/locked unlock/lock high/low"
+    " detected/clear occupied/unoccupied motion/no_motion present/absent active/inactive"
+    " wet/dry home/not_home online/offline connected/disconnected"
+)
+SWITCH_WORDS = {
+    word: value
+    for pair in _PAIRS.split()
+    for word, value in zip(pair.split("/"), (1.0, 0.0), strict=True)
+}
+GAP_WORDS = ("", "none", "null", "unknown", "unavailable")
+
+# Firmware that builds JSON with printf writes a failed reading as a bare nan.
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|-?(?:nan|inf(?:inity)?)', re.I | re.DOTALL)
+
+
+def parse(payload: bytes) -> Any:
+    """A JSON object or list, decoded; or else the bare text."""
+    text = messages.text(payload)
+    if not text.startswith(("{", "[")):
+        return text.strip('"')
+    try:
+        return messages.decode(messages.ANYTHING, payload)
+    except Refused:
+        mended = _STRING_OR_NAN.sub(lambda match: match[1] or b"null", payload)
+        return messages.decode(messages.ANYTHING, mended)
+
+
+def reading(value: Any) -> float | None:
+    """None is a gap. Raises ValueError for what is neither a reading nor a gap."""
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if word in SWITCH_WORDS or word in GAP_WORDS:
+            return SWITCH_WORDS.get(word)
+        value = float(word)
+    elif isinstance(value, dict | list):
+        raise ValueError
+    return float(value) if value is not None and abs(value) <= MAX_READING else None
+
+
+def pick(document: Any, path: str | None) -> Any:
+    if path is None:
+        return document
+    value = messages.value_at(document, path)
+    if value is None:  # the path may lead through a list, or a key with a dot such as PM2.5
+        return next((leaf for at, leaf in leaves(document) if at == path), None)
+    return value
+
+
+def leaves(document: Any, path: str | None = None) -> Iterator[tuple[str | None, Any]]:
+    """Each plain value with its path."""
+    if not isinstance(document, dict | list):
+        yield path, document
+        return
+    for key, value in document.items() if isinstance(document, dict) else enumerate(document):
+        inner = f"{key}" if path is None else f"{path}.{key}"
+        if len(inner) <= MAX_PATH_LENGTH:
+            yield from leaves(value, inner)
+
+
+def is_online(document: Any) -> bool | None:
+    """What an availability message says, if anything."""
+    try:
+        value = reading(document.get("state") if isinstance(document, dict) else document)
+    except ValueError:
+        return None
+    return None if value is None else value > 0
+
+
+def last_seen(document: Any) -> float | None:
+    """When Zigbee2MQTT last heard the device, if it is set to tell."""
+    stamp = messages.value_at(document, "last_seen")
+    try:
+        return datetime.fromisoformat(stamp).timestamp() if isinstance(stamp, str) else stamp / 1000
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None

@@ -1,0 +1,1 @@
+"""Zones as Home Assistant entities, by MQTT discovery. See docs/home-assistant.md."""
