@@ -100,6 +100,12 @@ def test_awkward_channels_and_a_class_of_three():
     assert fitted.predict(x[300:]).tolist() == [2, 2, 2]
 
 
+def test_a_channel_dead_in_training_changes_no_answer_when_it_returns():
+    dead = [np.nan] + [1] * 7
+    fitted = CredalClassifier().fit(X * dead, Y)
+    assert np.mean(fitted.predict(NEW_X) == fitted.predict(NEW_X * dead)) > 0.97
+
+
 @pytest.mark.parametrize("y", [["a"], ["a"] * 5, ["a", "b"], ["a", "a", "b", "c"]])
 def test_very_few_rows(y):
     x = np.arange(2.0 * len(y)).reshape(-1, 2)

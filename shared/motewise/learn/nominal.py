@@ -17,8 +17,9 @@ def find_levels(table: Any) -> dict[int, list[str]]:
         if _is_nominal(column):
             counts = column.dropna().astype(str).value_counts().sort_index()
             counts = counts.sort_values(ascending=False, kind="stable")
-            levels[channel] = list(counts.index[: np.clip((counts > 1).sum(), 1, MAX_LEVELS)])
-    return {channel: names for channel, names in levels.items() if names}
+            # With no levels at all the column would be taken for numbers.
+            levels[channel] = list(counts.index[counts > 1][:MAX_LEVELS]) or [""]
+    return levels
 
 
 def _is_nominal(column: pd.Series) -> bool:

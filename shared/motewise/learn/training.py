@@ -85,6 +85,8 @@ def train(
     truth = (rows.y == np.arange(classes)[:, None]).astype(np.float32)
     decay = float(np.clip(200 / count, 0.15, 1))
     network.hidden, network.output = fit_head(row, truth, hidden_units, steps, decay, rng)
+    # A channel that was dead throughout still has its random starting weights.
+    network.hidden.weights[:, np.tile(np.isnan(x).all(1), 2)] = 0
     return network
 
 
