@@ -18,7 +18,7 @@ from paho.mqtt import client as mqtt
 from motewise.core.protocol import ROOT, zone_topic
 from motewise_sink.commands import LabelSpans, execute
 from motewise_sink.store import Store
-from motewise_tools.bench import bare_subscriber, gateway_site
+from motewise_tools.bench import bare_subscriber, gateway_history, gateway_site
 from motewise_tools.bench.gateway_site import CLASSES, LESSON_TICKS, TICK_S, WAIT_S, Plant, state
 from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.sink_rig import (
@@ -69,6 +69,8 @@ def measure(folder: Path, zones: int, seconds: int, progress: Progress) -> Itera
         yield bench.restart()
         progress("A burst, beside a bare subscriber")
         yield bench.bursts(broker)
+    progress("Ten times the history")
+    yield from gateway_history.measure(folder)
 
 
 class Bench:
