@@ -3,6 +3,8 @@
 `up_ms` is always the time since boot, and does not wrap.
 """
 
+from math import isfinite
+
 from motewise.core import frames
 from motewise.core.arrays import BACKEND
 from motewise.core.model import Model
@@ -86,7 +88,7 @@ class Node:
         self, readings: "list[float | None]", up_ms: int, causes: "dict[str, str] | None" = None
     ) -> None:
         """Make a frame. A reading that is not finite is a gap."""
-        readings = [float(x) if x is not None and x - x == 0 else None for x in readings]
+        readings = [float(x) if x is not None and isfinite(x) else None for x in readings]
         belief = self._believe(readings, up_ms)
         frame = self._writer.encode(self.seq, up_ms, self.time_ms(up_ms), readings, causes, belief)
         self.outbox.add(Entry(frame, self.boot, self.seq, up_ms))

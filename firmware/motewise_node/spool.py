@@ -22,7 +22,8 @@ class Spool:
         names = [name for name in store.names() if name.startswith(_PREFIX)]
         self._files = sorted(int(name[len(_PREFIX) :]) for name in names)
         self._awaited: list[list[int]] = []  # boot, first, last; empty until a file is begun
-        self.rewind()
+        self._offset = 0
+        self._unpacker: packing.Unpacker | None = packing.Unpacker()  # None at the file's end
         while self._files and self._files[0] < floor:  # given up just before a power cut
             self._remove_oldest()
         self._end = floor
@@ -77,7 +78,7 @@ class Spool:
 
     def rewind(self) -> None:
         self._offset = 0
-        self._unpacker: packing.Unpacker | None = packing.Unpacker()
+        self._unpacker = packing.Unpacker()
 
     def confirm(self, boot: int, first: int, last: int) -> None:
         if not self._awaited:

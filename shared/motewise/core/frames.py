@@ -2,6 +2,7 @@
 order of keys and writes NaN, which is not JSON."""
 
 import json
+import math
 
 from motewise.core.errors import InputError
 from motewise.core.protocol import MAX_CHANNELS, MAX_NAME_LENGTH, MAX_UP_BYTES, VERSION
@@ -42,7 +43,7 @@ class FrameWriter:
             pairs = [
                 "%s[%.6g,%.3g]" % (self._keys[index], value, spread)
                 for index, (value, spread) in estimates.items()
-                if is_finite(value + spread)
+                if math.isfinite(value + spread)
             ]
             parts.append(',"est":{' + ",".join(pairs) + "}")
         return parts
@@ -69,10 +70,6 @@ class FrameWriter:
             if len(longer) < _ROOM:
                 frame = longer
         return frame + b"}"
-
-
-def is_finite(value: float) -> bool:
-    return value - value == 0
 
 
 def identify(frame: bytes) -> "tuple[int, int, int]":

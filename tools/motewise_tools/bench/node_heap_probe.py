@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _gc: "Any" = gc
 figures = {"empty": 0.0, "full": 0.0}
-kept = []
+kept: list = []
 
 
 class Hardware:

@@ -7,7 +7,8 @@ def prune(program: ast.Module, keep: set[str]) -> None:
     """Drop repeated imports, then the functions, methods and globals that nothing names."""
     once = {ast.dump(node) if _is_import(node) else id(node): node for node in program.body}
     program.body = list(once.values())
-    scopes = [program, *(node for node in program.body if isinstance(node, ast.ClassDef))]
+    scopes: list[ast.Module | ast.ClassDef] = [program]
+    scopes += [node for node in program.body if isinstance(node, ast.ClassDef)]
     while True:
         nodes = list(ast.walk(program))
         names = keep | {node.id for node in nodes if _is_read(node) and isinstance(node, ast.Name)}
