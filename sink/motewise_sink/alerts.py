@@ -34,10 +34,12 @@ class Alerts:
 
     def set(self, kind: str, text: str | None, now: float) -> None:
         """Raise the one alert of a kind, or end it with None."""
-        wanted = {key: alert for key, alert in self._active.items() if key[0] != kind}
-        if text is not None:
-            wanted[kind, None, None] = Alert(kind, text, millis(now))
-        self.replace(wanted)
+        key = kind, None, None
+        if text is None:
+            self.replace({other: alert for other, alert in self._active.items() if other != key})
+        elif key not in self._active or self._active[key].text != text:
+            old = self._active.pop(key, None)
+            self.replace(self._active | {key: Alert(kind, text, old.since if old else millis(now))})
 
     def replace(self, wanted: dict[Key, Alert]) -> None:
         """Make these the alerts. One that is already raised stays as it was."""

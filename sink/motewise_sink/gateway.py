@@ -21,6 +21,7 @@ from motewise_sink.adapter import Adapter
 from motewise_sink.alerts import Alerts
 from motewise_sink.config import Site
 from motewise_sink.context import Context
+from motewise_sink.device_link import DeviceLink
 from motewise_sink.learning import Learner
 from motewise_sink.messages import Message, Readings, Refused
 from motewise_sink.nodes import NodeLink
@@ -28,7 +29,6 @@ from motewise_sink.rate import RateLimit
 from motewise_sink.sources import SourceState
 from motewise_sink.status import SiteStatus
 from motewise_sink.store import Store
-from motewise_sink.store.history import Body
 from motewise_sink.training import InlineTrainer, Trainer
 from motewise_sink.zones import ZoneRunner
 
@@ -64,7 +64,7 @@ class Gateway:
         self.zones = {name: ZoneRunner(context, name, now) for name in site.zones}
         self._on_answer = on_answer
         self._nodes: dict[str, NodeLink] = {}
-        self._devices: dict[str, tuple[ZoneRunner, SourceState]] = {}
+        self._devices: dict[str, DeviceLink] = {}
         self._routes: dict[str, tuple[RateLimit, _Handler]] = {}
         for runner in self.zones.values():
             for state in runner.sources.values():
@@ -187,25 +187,11 @@ class Gateway:
 
     def feed(self, device: str, readings: Readings, now: float) -> None:
         """Take an outside device's readings. None is a gap; absent channels stand as they were."""
-        runner, state = self._devices[device]
-        state.rate.spend(now)
-        state.admit_channels(readings)
-        readings = {
-            name: float(value) if value is not None and abs(value) <= messages.MAX_READING else None
-            for name, value in readings.items()
-        }
-        state.presence, state.last_seen = "online", now
-        state.frames += 1
-        self._store_device_frame(runner, state, readings, now)
-        runner.zone.add(device, now, readings)
+        self._devices[device].feed(readings, now)
 
     def set_offline(self, device: str, now: float) -> None:
         """An outside device is gone: its readings stand no longer. `feed` brings it back."""
-        runner, state = self._devices[device]
-        if state.presence != "offline":
-            state.presence = "offline"
-            self._store_device_frame(runner, state, dict.fromkeys(state.readings), now)
-            runner.zone.silence(device)
+        self._devices[device].set_offline(now)
 
     def clock_was_set(self, now: float) -> None:
         """`now` can be trusted from here on, so nodes are told the time."""
@@ -243,7 +229,7 @@ class Gateway:
 
     def _add_source(self, runner: ZoneRunner, state: SourceState) -> None:
         if state.kind == "device":
-            self._devices[state.name] = runner, state
+            self._devices[state.name] = DeviceLink(self.context, runner, state)
             return
         node = self._nodes[state.name] = NodeLink(self.context, runner, state)
         for kind, handler in node.routes().items():
@@ -252,15 +238,6 @@ class Gateway:
     def _send_setups(self, now: float) -> None:
         for node in self._nodes.values():
             node.update_setup(now)
-
-    def _store_device_frame(
-        self, runner: ZoneRunner, state: SourceState, readings: Readings, now: float
-    ) -> None:
-        held = {name: value for name, value in state.readings.items() if name not in readings}
-        body = Body(readings, held=held if held and state.source.hold_s == math.inf else None)
-        state.readings = state.readings | readings
-        self.counters["frames" if self.store.has_room else "unstored"] += 1
-        self.store.add_device_frame(runner.name, now, state.name, messages.encode(body))
 
     def _offer_to_adapters(self, topic: str, payload: bytes, now: float, retained: bool) -> None:
         if len(payload) > messages.MAX_OUTSIDE_BYTES:

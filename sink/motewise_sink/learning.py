@@ -46,7 +46,9 @@ class Learner:
         self._turns = list(zones.values())  # the zone that has waited longest comes first
         self._retry_at: dict[str, float] = {}
         for runner in zones.values():
-            self._load_models(runner, now)
+            models = self._load_models(runner, now)
+            if models and not _fits(models, runner):
+                self._retry_at[runner.name] = now
 
     def follow_actions(self, now: float) -> None:
         """Take in the commands that this or any other process has committed."""
@@ -114,17 +116,28 @@ class Learner:
                     runner.zone.label(*piece)
                 told_to = end
 
-    def _load_models(self, runner: ZoneRunner, now: float) -> None:
+    def _load_models(self, runner: ZoneRunner, now: float) -> ZoneModels | None:
         version = self._store.learning(runner.name).version
         if version == runner.model_version:
-            return
+            return None
         try:
             models = ZoneModels.from_bytes(self._store.model_data(version) or b"")
             runner.zone.install(models)
         except InputError as error:
             log.error("%s: cannot use model %s, so it trains anew: %s", runner.name, version, error)
             self._retry_at.setdefault(runner.name, now)
-            return
+            return None
         runner.model_version = version
         for name in runner.config.nodes:
             self._nodes[name].offer(models.node_models.get(name, b""), now)
+        return models
+
+
+def _fits(models: ZoneModels, runner: ZoneRunner) -> bool:
+    """Whether the site file still says what it said when the models were trained."""
+    config = runner.config
+    return (
+        (models.tick_s, models.risk) == (config.tick_s, config.risk)
+        and set(models.classes) <= set(config.classes or models.classes)
+        and set(models.panel.sources) <= set(runner.sources)
+    )

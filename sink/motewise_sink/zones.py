@@ -77,7 +77,7 @@ class ZoneRunner:
                 readings = dict.fromkeys(readings)
                 store.add_device_frame(self.name, at, name, encode(Body(readings)))
                 self.zone.silence(name)
-            self.sources[name].readings = readings
+            self.sources[name].readings = dict(readings)
 
     def _warm_up(self, now: float) -> None:
         """Live the last ticks again, so that a restart answers at once and knows what stands."""

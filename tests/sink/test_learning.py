@@ -8,6 +8,7 @@ import pytest
 from motewise.core.errors import InputError
 from motewise_node.node import Node
 from motewise_sink.commands import LabelSpans, Rollback, Undo, execute
+from motewise_sink.config import Site
 from motewise_sink.store import Store
 from motewise_sink.store.history import Learning
 from motewise_sink.training import Job, Outcome
@@ -49,7 +50,7 @@ def trainer():
 @pytest.fixture
 def restart(taught, tmp_path, trainer):
     shutil.copy(taught[0], tmp_path / "s.db")
-    return lambda: Rig(store=Store(tmp_path / "s.db"), now=taught[1] + 2, trainer=trainer)
+    return lambda site=None: Rig(site, Store(tmp_path / "s.db"), taught[1] + 2, trainer=trainer)
 
 
 def test_a_restart_answers_at_once_from_the_stored_models_and_does_not_retrain(restart, trainer):
@@ -103,6 +104,12 @@ def test_a_model_too_large_for_its_node_raises_an_alert(restart):
     rig.live("busy", 70)
     [alert] = rig.status().alerts
     assert (alert.kind, alert.source, "takes 10" in alert.text) == ("model", "a", True)
+
+
+@pytest.mark.parametrize("change", [{"risk": 0.2}, {"nodes": ["a"]}, {"classes": ["busy", "full"]}])
+def test_a_changed_site_file_leads_to_training(restart, trainer, change):
+    restart(Site(zones={"hall": hall(**change)})).wait()
+    assert len(trainer.futures) == 1
 
 
 def test_an_undo_while_the_sink_was_down_leads_to_training(restart, trainer, tmp_path):

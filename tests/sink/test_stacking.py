@@ -57,7 +57,8 @@ topic motewise/node/east/down/+ in 0
 """
 
 
-def test_a_higher_sink_across_a_bridge_that_goes_down(tmp_path, mosquitto):
+def test_a_higher_sink_across_a_bridge_that_goes_down(tmp_path, mosquitto, monkeypatch):
+    monkeypatch.setattr("motewise_sink.uplink.RETRY_S", 0.5)
     quick = {"tick_s": 0.25, "wait_s": 0.1, "classes": ["empty", "busy"]}
     with Mosquitto(tmp_path, BRIDGE.format(host=mosquitto.host, port=mosquitto.port)) as local:
         east = make_site(tmp_path / "a", local, hall=ZoneConfig(nodes=["a"], feeds="east", **quick))

@@ -138,17 +138,18 @@ def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
     with (
         Mosquitto(folder) as broker,
         SinkProcess(folder / "killed", broker, SITE) as sink,
-        client(broker, filters, lambda m: field.heard.put((m.topic, m.payload))) as paho,
+        client(broker, filters, lambda *message: field.heard.put(message)) as paho,
     ):
         field.publish = paho.publish
+        choices: list[list[SinkProcess | Mosquitto]] = [[sink], [broker]] * 2 + [[sink, broker]]
         sink.start()
         for done in range(number):
             progress(f"Kill {done + 1} of {number}")
             if rng.random() < 0.9:  # the others strike while it starts or reconnects
                 field.sink_spoke = False
-                field.run(lambda: field.sink_spoke or sink.check_alive())
-            field.run(sink.check_alive, rng.uniform(0, 1.5))
-            victims = rng.choice([[sink], [sink], [broker], [broker], [sink, broker]])
+                field.run(lambda: field.sink_spoke or sink.died())
+            field.run(sink.died, rng.uniform(0, 1.5))
+            victims = rng.choice(choices)
             for victim in victims:
                 victim.kill()
             field.run(lambda: False, rng.uniform(0, 0.5))
@@ -156,14 +157,14 @@ def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
                 victim.start()
         progress("Waiting for the outboxes to empty")
         field.sampling = False
-        field.run(lambda: field.settled or sink.check_alive())
+        field.run(lambda: field.settled or sink.died())
     with History(sink.site.store.path) as store:
         yield from _audit(store, field, number)
 
 
 def _audit(store: History, field: Field, kills: int) -> Iterator[Goal]:
-    stored = Counter((f.source, f.seq, f.body.r["x"]) for f in store.frames(ZONE))
-    produced = Counter((*key, reading) for key, reading in field.produced.items())
+    stored: Counter[tuple] = Counter((f.source, f.seq, f.body.r["x"]) for f in store.frames(ZONE))
+    produced: Counter[tuple] = Counter((*key, reading) for key, reading in field.produced.items())
     lost, extra = (produced - stored).total(), (stored - produced).total()
     sound = store.value("PRAGMA integrity_check") == "ok"
     yield Goal(
@@ -192,7 +193,9 @@ def flood(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
         site = SinkProcess(folder / "flooded", broker, tables).site
         with (
             Sink(site) as sink,
-            client(broker, [zone_topic(ROOT, ZONE, "answer")], answers.append) as paho,
+            client(
+                broker, [zone_topic(ROOT, ZONE, "answer")], lambda _, a: answers.append(a)
+            ) as paho,
         ):
             wait_until(sink.connected.is_set, "the sink")
             for seq in range(number):

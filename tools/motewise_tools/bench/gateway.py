@@ -51,9 +51,8 @@ class Heard(NamedTuple):
 def measure(folder: Path, zones: int, seconds: int, progress: Progress) -> Iterator[Goal]:
     heard: list[Heard] = []
 
-    def hear(message: mqtt.MQTTMessage) -> None:
-        if not message.retain:
-            heard.append(Heard(time.time(), message.payload))
+    def hear(topic: str, payload: bytes) -> None:
+        heard.append(Heard(time.time(), payload))
 
     with (
         Mosquitto(folder, BROKER_SETTINGS) as broker,
@@ -186,7 +185,7 @@ class Bench:
                 for topic, payload in frames[slot::20]:
                     self._paho.publish(topic, payload)
                 if alive and slot == 10:
-                    self._sink.check_alive()
+                    self._sink.died()
                     self._peak_mb = max(self._peak_mb, _memory_mb(self._sink.process))
         raise TimeoutError(f"the sink did not get there in {DEADLINE_S} s")
 

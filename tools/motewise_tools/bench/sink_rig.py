@@ -46,9 +46,11 @@ class SinkProcess:
         with self.log.open("ab") as log:
             self.process = psutil.Popen(self._command, stdout=log, stderr=subprocess.STDOUT)
 
-    def check_alive(self) -> None:
+    def died(self) -> bool:
+        """False, or an error with the end of its log."""
         if self.process.poll() is not None:
             raise ChildProcessError(f"the sink ended by itself:\n{self.log.read_text()[-3000:]}")
+        return False
 
     def kill(self) -> None:
         if self.process and self.process.poll() is None:
@@ -68,13 +70,13 @@ class SinkProcess:
 
 @contextmanager
 def client(
-    broker: Mosquitto, filters: list[str], on_message: Callable[[mqtt.MQTTMessage], object]
+    broker: Mosquitto, filters: list[str], on_message: Callable[[str, bytes], object]
 ) -> Iterator[mqtt.Client]:
-    """A connected client on its own thread, which comes back when the broker does."""
-    paho = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    """A client on its own thread, which outlives a broker and passes over retained messages."""
+    paho: Any = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
     paho.on_connect = lambda *_: paho.subscribe([(pattern, 0) for pattern in filters])
-    paho.on_message = lambda _, __, message: on_message(message)  # type: ignore[assignment]
-    paho.reconnect_delay_set(0.1, 0.1)  # type: ignore[arg-type]
+    paho.on_message = lambda _, __, m: m.retain or on_message(m.topic, m.payload)
+    paho.reconnect_delay_set(0.1, 0.1)
     paho.connect(broker.host, broker.port)
     paho.loop_start()
     try:

@@ -38,6 +38,7 @@ def command(
 
     with Sink(config, show if answers else None) as sink:
         gc.freeze()  # or each full collection would walk the models, and hold answers up
+        gc.set_threshold(20_000)  # waiting frames are many, and are freed without it
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: sink.stop())
         sink.wait()
