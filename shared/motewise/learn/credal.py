@@ -27,6 +27,8 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     `to_bytes` returns, run by the code that a node runs.
     """
 
+    _effort = 1.0
+
     def __init__(self, risk: float = 0.05, random_state: int | None = 0) -> None:
         self.risk = risk
         self.random_state = random_state
@@ -58,7 +60,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         rng = np.random.default_rng(self.random_state)
         sharpness, thresholds = self._calibrate(x, truth, levels, groups, rng)
         x, levels = nominal.order_levels(x, truth, levels, np.ones(len(truth), bool))
-        network = training.train(x, truth, len(classes), rng)
+        network = training.train(x, truth, len(classes), rng, self._effort)
         training.finish(network, x, truth, rng)
         network.sharpness = sharpness
         return self._load(encode(network, channels, classes, levels, thresholds))
@@ -81,7 +83,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
             trials.append((network.scores(z, known), truth, known.sum(0).astype(int)))
             rows += len(fair)
         if not trials:
-            return np.ones(len(x) + 1), np.zeros(len(x) + 1)
+            return _uncalibrated(len(x))
         scores, truth, present = (np.concatenate(part, -1) for part in zip(*trials, strict=True))
         sharpness = calibration.sharpness(scores, truth, present, len(x), rows)
         proba = calibration.probabilities(scores * sharpness[present]).T
@@ -142,6 +144,19 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(X, pd.DataFrame):
             filled = nominal.to_frame(filled, X, self.model_.levels)
         return (filled, np.where(known, 0, spreads)) if return_spread else filled
+
+
+class Draft(CredalClassifier):
+    """Quickly trained and not calibrated: enough to tell how much a source is worth."""
+
+    _effort = 0.25
+
+    def _calibrate(self, x: np.ndarray, *_: Any, **__: Any) -> tuple[np.ndarray, np.ndarray]:
+        return _uncalibrated(len(x))
+
+
+def _uncalibrated(channels: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.ones(channels + 1), np.zeros(channels + 1)
 
 
 def _default_names(count: int) -> list[str]:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 
-from motewise.learn import CredalClassifier
+from motewise.learn.credal import CredalClassifier, Draft
 from motewise.learn.head import BATCH, fit_head
 from motewise.stream.fusion.zone_model import LEAF, VOTE_STEPS, Forest, Neighbours, Networks
 from motewise.stream.judges import TREE_BYTES
 from motewise.stream.tree import HoeffdingTree
 
+MAX_NODE_ROWS = 2000
 MAX_LEAVES = 1500
 FOREST_EXAMPLES = 24_000
 HIDDEN_UNITS = 96
@@ -43,11 +44,9 @@ def fit_network(
     features: np.ndarray, truth: np.ndarray, classes: int, rng: np.random.Generator
 ) -> Networks:
     steps = max(EPOCHS * len(truth) // BATCH, MIN_STEPS)
-    no_votes = np.zeros((classes, len(truth)), np.float32)
-    hidden, output = fit_head(
-        features.T, no_votes, truth, units=HIDDEN_UNITS, steps=steps, decay=DECAY, rng=rng
-    )
-    return Networks(hidden.weights.T, hidden.bias, output.weights.T[:HIDDEN_UNITS], output.bias)
+    wanted = np.eye(classes, dtype=np.float32)[truth].T
+    hidden, output = fit_head(features.T, wanted, HIDDEN_UNITS, steps, DECAY, rng)
+    return Networks(hidden.weights.T, hidden.bias, output.weights.T, output.bias)
 
 
 def fit_neighbours(z: np.ndarray, truth: np.ndarray, classes: int) -> Neighbours:
@@ -75,12 +74,13 @@ def fit_tree(rows: np.ndarray, names: np.ndarray, rng: np.random.Generator) -> H
 
 
 def fit_node(
-    table: pd.DataFrame, names: np.ndarray, stretches: np.ndarray, risk: float, most: int
+    table: pd.DataFrame, names: np.ndarray, risk: float, stretches: np.ndarray | None
 ) -> bytes | None:
-    """The source's model, from at most `most` rows; None if it never reported."""
+    """The source's model, or None if it never reported. With no `stretches`, a quick draft."""
     heard = np.flatnonzero(table.notna().any(axis=1))
     if not len(heard):
         return None
-    kept = heard[:: -(-len(heard) // most)]
-    model = CredalClassifier(risk).fit(table.iloc[kept], names[kept], groups=stretches[kept])
-    return model.to_bytes()
+    kept = heard[:: -(-len(heard) // MAX_NODE_ROWS)]
+    if stretches is None:
+        return Draft().fit(table.iloc[kept], names[kept]).to_bytes()
+    return CredalClassifier(risk).fit(table.iloc[kept], names[kept], stretches[kept]).to_bytes()

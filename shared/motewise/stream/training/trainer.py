@@ -23,7 +23,6 @@ from motewise.stream.training.weighing import fit_discounts
 
 MIN_ROWS_A_CLASS = rehearsal.FOLDS
 TREES, TRIAL_TREES = 48, 16
-NODE_ROWS, TRIAL_NODE_ROWS = 2000, 500
 TRIAL_OUTAGE_TICKS = 60
 
 
@@ -131,7 +130,10 @@ class Candidate:
     def finish(self) -> ZoneModels:
         history, settings = self._history, self._settings
         panel = self._panel(
-            self._labelled, members.side_by_side(self._networks), self._forest, NODE_ROWS
+            self._labelled,
+            members.side_by_side(self._networks),
+            self._forest,
+            self._stretches[self._labelled],
         )
         lessons = Lessons(history.ticks[self._labelled], history.truth[self._labelled])
         return ZoneModels(panel, self._discounts, lessons, settings.tick_s, settings.risk)
@@ -144,7 +146,7 @@ class Candidate:
         self._forest = self._grow(self._labelled, TREES)
         for fold, (taught, forest) in enumerate(zip(splits, forests, strict=True)):
             network = members.fit_network(*self._taught(taught), self._rng)
-            panel = self._panel(taught, network, forest, TRIAL_NODE_ROWS)
+            panel = self._panel(taught, network, forest)
             self._networks.append(network)
             for trial in self._plays(np.flatnonzero(fold_of == fold)):
                 self._trials.append(trial)
@@ -173,20 +175,18 @@ class Candidate:
         return features[kept], self._history.truth[origin[kept]], len(self._history.classes)
 
     def _panel(
-        self, rows: np.ndarray, networks: Networks, forest: Future[Forest], node_rows: int
+        self,
+        rows: np.ndarray,
+        networks: Networks,
+        forest: Future[Forest],
+        stretches: np.ndarray | None = None,
     ) -> Panel:
         history = self._history
         truth, readings = history.truth[rows], history.rows[rows]
         names = np.array(history.classes, object)[truth]
         table = pd.DataFrame(readings, columns=pd.MultiIndex.from_tuples(history.channels))
         node_models = {
-            source: members.fit_node(
-                table[source],
-                names,
-                (self._stretches if node_rows == NODE_ROWS else history.truth)[rows],
-                self._settings.risk,
-                node_rows,
-            )
+            source: members.fit_node(table[source], names, self._settings.risk, stretches)
             for source in table.columns.unique(0)
             if source not in self._relays
         }
