@@ -1,0 +1,1 @@
+"""`motewise discover`: listen to a broker, and draft the settings of the devices on it."""
