@@ -53,7 +53,7 @@ class HoeffdingTree:
         rows = self._fit_width(as_rows(x))
         proba = np.empty((len(rows), len(self.classes_)))
         if proba.size:
-            kernels.run(self._tree, rows, b"", 0, _NO_ANSWERS, proba)
+            kernels.run(tuple(self._tree), rows, b"", 0, _NO_ANSWERS, proba)
         return proba
 
     def rules(self, channel_names: Sequence[str] = ()) -> list[str]:
@@ -85,7 +85,7 @@ class HoeffdingTree:
         best, done = np.empty(len(rows), np.intp), 0
         answers: dict[int, int] = {}  # to novel rows, from before the tree made room for them
         while done < len(rows):
-            done, need = kernels.run(self._tree, rows, codes, done, best, self._votes)
+            done, need = kernels.run(tuple(self._tree), rows, codes, done, best, self._votes)
             if need == kernels.NOVELTY:
                 answers[done] = best[done]
                 if codes[done] == len(self.classes_):

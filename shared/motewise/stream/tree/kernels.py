@@ -95,13 +95,14 @@ def _learn(tree: Arrays, vector: np.ndarray, label: int, found: int, wrong: bool
 
 @lean_kernel
 def run(
-    tree: Arrays, x: np.ndarray, labels: bytes, start: int, best: np.ndarray, proba: np.ndarray
+    arrays: tuple, x: np.ndarray, labels: bytes, start: int, best: np.ndarray, proba: np.ndarray
 ) -> tuple[int, int]:
     """Answer rows from `start` on. Returns the next row and the reason to stop.
 
     With `labels`, write each row's class into `best` and then learn the row; `proba` is one row
     of working space. A novel row is answered but not learned. Without labels, fill `proba`.
     """
+    tree = Arrays(*arrays)  # numba takes a microsecond longer to recognise a named tuple
     learning = len(labels) > 0
     for index in range(start, len(x)):
         row, label = x[np.uint64(index)], labels[index] if learning else 0
