@@ -11,7 +11,8 @@ from support.sink import Observer, make_site, running_sink, wait_for
 
 FRAMES = "motewise/node/desk/up/frame"
 SENSORS = [{"driver": name, "sda": 21, "scl": 22} for name in ("bh1750", "sht4x")]
-# The light goes on or off every 12 samples.
+# The light goes on or off every 12 samples. The sink could form the same masses from the readings,
+# so in the end the node sits in the dark and claims "busy", which only its own mass can explain.
 SCRIPT = """
 import json, random, sys, fake_sensors
 if sys.platform == "webassembly":
@@ -19,8 +20,16 @@ if sys.platform == "webassembly":
 from motewise_node import start
 lamp = fake_sensors.wire(json.load(open("node.json"))["sensors"])[0]
 step = start.Board.step
+last_without_model = 0
 def step_in_a_room(board):
-    lamp.data = bytes([board.node.seq // 12 % 2 * 2, random.randrange(50)])
+    global last_without_model
+    seq, model = board.node.seq, board.node.models.running
+    lamp.data = bytes([seq // 12 % 2 * 2, random.randrange(50)])
+    if model is None:
+        last_without_model = seq
+    elif seq > last_without_model + 30:
+        lamp.data = bytes(2)
+        model.infer = lambda _: ([float(name == "busy") for name in model.classes] + [0], {})
     return step(board)
 start.Board.step = step_in_a_room
 start.run()
@@ -60,12 +69,10 @@ def test_a_node_gets_a_model_and_its_masses_reach_an_answer(
             times = [frame["t"] / 1000 for frame in run]
             user.label("hall", name, times[0] - 0.05, times[-1] + 0.05)
         wait_for(lambda: frames_with("m"), "a model", 200)
-        for name in ("busy", "empty"):
-
-            def is_the_nodes_own(answer, name=name):
-                """One source's mass comes out as it went in, rounded down as only a node does."""
-                masses = [frame["m"] for frame in frames_with("m") if truth(frame) == name]
-                return answer["best"] == name and answer["m"] in masses
-
-            user.wait_answer("hall", is_the_nodes_own)
+        wait_for(lambda: len(frames_with("m")) > 45, "the node's false claim")
+        honest, dark_since_ms = frames_with("m")[:28], frames_with("m")[35]["t"]
+        assert sum(max(f["m"], key=f["m"].get) == truth(f) for f in honest) >= 26
+        span = range(honest[0]["t"], honest[-1]["t"])
+        assert {a["best"] for a in user.answers("hall") if a["t"] in span} >= {"empty", "busy"}
+        user.wait_answer("hall", lambda a: a["t"] > dark_since_ms and a["best"] == "busy")
         assert user.messages("motewise/node/desk/up/health")[-1]["maths"] == maths
