@@ -106,3 +106,10 @@ def test_what_is_loaded_is_bounded_and_has_each_class_newest_ticks(runs):
     assert sum(stop - first for first, stop in spans) <= history.MAX_TICKS + 2000
     for newest in {label.name: label for label in labels}.values():
         assert any(first < newest.end <= stop for first, stop in spans)
+
+
+def test_a_zone_of_thousands_of_channels_answers():
+    zone = started()
+    for node in range(300):
+        zone.add(f"n{node}", 1001, dict.fromkeys("wxyz", 1.0))
+    assert zone.advance(1012)[0].dead == ("a", "b")

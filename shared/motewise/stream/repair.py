@@ -7,6 +7,8 @@ import numpy as np
 from motewise.stream.arc import FILLED, OUTLIER, Arc
 from motewise.stream.bucket import Channel
 
+ARC_CHANNELS = 256  # its work grows with the square, so a larger zone has several
+
 
 class Mended(NamedTuple):
     measured: np.ndarray  # outliers replaced, gaps left
@@ -20,18 +22,22 @@ class Repairer:
     def __init__(self, channels: list[Channel], predictor: str) -> None:
         """`channels` may grow, and ARC then starts again."""
         self._channels, self._predictor = channels, predictor
-        self._arc: Arc | None = None
+        self._arcs: list[tuple[slice, Arc]] = []
         self._width = 0
 
     def repair(self, rows: np.ndarray) -> Mended:
         if self._width != len(self._channels):
             self._width = len(self._channels)
             owners = np.unique([source for source, _ in self._channels], return_inverse=True)[1]
-            self._arc = Arc(self._width, sources=owners.tolist(), predictor=self._predictor)
+            parts = [slice(i, i + ARC_CHANNELS) for i in range(0, self._width, ARC_CHANNELS)]
+            self._arcs = [(part, self._arc(owners[part])) for part in parts]
         known = np.isfinite(rows)
-        if self._arc is None:
-            return Mended(rows, rows, known, known, known)
-        values, marks = self._arc.repair(rows)
+        values, marks = np.empty(rows.shape), np.empty(rows.shape, np.uint8)
+        for part, arc in self._arcs:
+            values[:, part], marks[:, part] = arc.repair(rows[:, part])
         outliers = marks == OUTLIER
         measured = np.where(known, values, np.nan)
         return Mended(measured, values, known, outliers, outliers | (marks == FILLED))
+
+    def _arc(self, owners: np.ndarray) -> Arc:
+        return Arc(len(owners), sources=owners.tolist(), predictor=self._predictor)

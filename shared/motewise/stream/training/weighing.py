@@ -9,7 +9,7 @@ from motewise.stream.fusion.panel import FOREST, NEIGHBOURS, NETWORKS, NODES, PR
 from motewise.stream.fusion.zone_model import softmax
 
 CAUTION = 2.0  # pulls the weights towards the usual ones, as strongly as this many stretches would
-LEAST_LIMIT = 0.6
+LEAST_LIMIT = 0.65
 LIMIT_MARGIN = 0.1
 MAX_ROWS = 12_000
 
@@ -23,8 +23,7 @@ def fit_discounts(
     ends = _fit_weights(
         record.terms[thinned], blend[record.present[thinned]], truth[thinned], stretches
     )
-    highest = np.quantile(record.contradiction, 0.995, axis=0)
-    limits = np.maximum(highest + LIMIT_MARGIN, LEAST_LIMIT)
+    limits = np.maximum(record.contradiction.max(axis=0) + LIMIT_MARGIN, LEAST_LIMIT)
     discounts = Discounts(blend @ ends, np.empty(0), limits, np.array(0.5 / (stretches + 2)))
     proba = withhold(*discounts.combine(record))
     thresholds = calibration.thresholds(proba, truth, record.present, channels, risk)
