@@ -26,7 +26,7 @@ from motewise_tools.simulation.script import Switches
 
 TICK_S = 1.0
 WAIT_S = 0.3
-PAST_TICKS = 360
+PAST_TICKS = 240  # a whole day, so that no hour comes as a surprise
 CONNECT_S = 10
 
 
