@@ -93,12 +93,9 @@ class NodeLink:
         if frame.m and sum(frame.m.values()) > MAX_MASS:
             raise Refused("malformed", "the masses add up to more than 1")
         state.admit_channels(frame.r)
-        if frame.t is not None:
-            hint_s = frame.t / 1000
-        elif old and frame.boot in self._booted:  # backlog can come before any live frame
+        hint_s = None if frame.t is None else frame.t / 1000
+        if old and hint_s is None and frame.boot in self._booted:  # it can precede any live frame
             hint_s = self._booted[frame.boot] + frame.up / 1000
-        else:
-            hint_s = None
         at = self._clock.place(frame.boot, frame.up / 1000, hint_s, now, not old)
 
         if context.store.has_room:

@@ -30,12 +30,13 @@ from motewise_tools.bench.sink_rig import (
     wait_until,
 )
 from motewise_tools.mosquitto import Mosquitto
+from motewise_tools.simulation.faults import Faults, delays
 
 NODES = [f"n{number}" for number in range(10)]
 PERIOD_MS = 200
 LABEL_EVERY_S = 0.25
 LABEL_RETRY_S = 1.0
-LOSS, DOUBLING, MAX_DELAY_S = 0.1, 0.1, 0.3
+LINK = Faults(loss=0.1, duplicates=0.1, delay_s=0.3)
 ZONE = "hall"
 CLASSES = ["empty", "busy"]
 SITE = {
@@ -125,9 +126,8 @@ class Field:
             self.confirmed.add(int(reply["id"]))
 
     def _carry(self, now: float, upward: bool, topic: str, payload: bytes) -> None:
-        rng = self._rng
-        for _ in range((rng.random() >= LOSS) * (1 + (rng.random() < DOUBLING))):
-            arrival = now + rng.uniform(0, MAX_DELAY_S)
+        for delay_s in delays(LINK, self._rng):
+            arrival = now + delay_s
             heapq.heappush(self._on_the_way, (arrival, next(self._order), upward, topic, payload))
 
 
@@ -141,7 +141,7 @@ def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
         client(broker, filters, lambda *message: field.heard.put(message)) as paho,
     ):
         field.publish = paho.publish
-        choices: list[list[SinkProcess | Mosquitto]] = [[sink], [broker]] * 2 + [[sink, broker]]
+        choices: list[list[SinkProcess | Mosquitto]] = [[sink], [broker], [sink, broker]]
         sink.start()
         for done in range(number):
             progress(f"Kill {done + 1} of {number}")
@@ -149,7 +149,7 @@ def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
                 field.sink_spoke = False
                 field.run(lambda: field.sink_spoke or sink.died())
             field.run(sink.died, rng.uniform(0, 1.5))
-            victims = rng.choice(choices)
+            victims = rng.choices(choices, weights=(2, 2, 1))[0]
             for victim in victims:
                 victim.kill()
             field.run(lambda: False, rng.uniform(0, 0.5))

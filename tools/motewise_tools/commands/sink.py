@@ -29,6 +29,8 @@ def command(
     log = logging.getLogger("motewise_sink")
     log.setLevel(logging.INFO)
     log.info("%s", summary)
+    if not sources:
+        log.warning("the site names no node or device, so there is nothing to listen to")
     shown: dict[str, tuple[str, ...]] = {}
 
     def show(zone: str, answer: Answer) -> None:
