@@ -28,6 +28,7 @@ class Device:
         self.heard: dict[str, Heard] = {}
         self.online: bool | None = None  # by its availability topic
         self.bridge_online = True
+        self.reported_at = -math.inf
         self._on_change = {channel.name for channel in config.channels if channel.on_change}
         patience_s = ZIGBEE_SILENCE_S if self.is_zigbee else NEVER
         self._stands_s = {
@@ -41,6 +42,7 @@ class Device:
 
     def report(self, readings: Readings, at: float) -> None:
         """Take readings that the device gave at a known time."""
+        self.reported_at = at
         for name, value in readings.items():
             if name in self._stands_s:
                 self.heard[name] = Heard(value, at + self._stands_s[name])

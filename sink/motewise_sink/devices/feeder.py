@@ -33,7 +33,7 @@ class Feeder:
         if standing and news:
             self._gateway.feed(self.device.name, news, now)
             self._is_offline = False
-        elif not standing and not self._is_offline and (self._given or self.device.down):
+        elif not standing and not self._is_offline and (news or self.device.down):
             self._gateway.set_offline(self.device.name, now)
             self._is_offline = True
         else:
@@ -51,5 +51,5 @@ class Feeder:
         noted_at, heard = _NOTE.decode(store.fact(self._fact) or b"[0,{}]")
         if noted_at >= at:
             self.device.heard = {name: heard[name] for name in heard if name in channels}
-        else:
-            self.device.report({n: v for n, v in self._given.items() if v is not None}, at)
+        elif standing := {name: value for name, value in self._given.items() if value is not None}:
+            self.device.report(standing, at)

@@ -46,7 +46,8 @@ class Devices(Adapter):
             self._take_presence(topic, payloads.is_online(document), now, retained)
         faults: list[str] = []
         for feeder, channels in self._channels.get(topic, {}).items():
-            readings = {c.name: _read(document, c, faults) for c in channels}
+            values = zip(channels, payloads.pick(document, [c.path for c in channels]), strict=True)
+            readings = {c.name: _read(c.name, value, faults) for c, value in values}
             self._take_readings(feeder, readings, document, now, retained)
         if faults:
             raise Refused("malformed", faults[0])
@@ -106,7 +107,7 @@ class Devices(Adapter):
             device.set_online(None)  # no cache stands between us, so it is back
         if at is None:
             device.recall(readings)
-        else:
+        elif not retained or at > device.reported_at:
             device.report(readings, at)
         self._update(feeder, now, readings if at is not None and now - at < FRESH_S else {})
 
@@ -126,11 +127,10 @@ class Devices(Adapter):
             self.due = min(self.due, at)
 
 
-def _read(document: Any, channel: ChannelConfig, faults: list[str]) -> float | None:
-    value = payloads.pick(document, channel.path)
+def _read(channel: str, value: Any, faults: list[str]) -> float | None:
     try:
         return payloads.reading(value)
     except ValueError:
         mend = "; set its path to one value" if isinstance(value, dict | list) else ""
-        faults.append(f"{channel.name} is {str(value)[:40]}, which is no number or switch{mend}")
+        faults.append(f"{channel} is {str(value)[:40]}, which is no number or switch{mend}")
         return None

@@ -1,7 +1,7 @@
 """From the payloads that devices send to readings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -50,13 +50,13 @@ def reading(value: Any) -> float | None:
     return float(value) if value is not None and abs(value) <= MAX_READING else None
 
 
-def pick(document: Any, path: str | None) -> Any:
-    if path is None:
-        return document
-    value = messages.value_at(document, path)
-    if value is None:  # the path may lead through a list, or a key with a dot such as PM2.5
-        return next((leaf for at, leaf in leaves(document) if at == path), None)
-    return value
+def pick(document: Any, paths: Sequence[str | None]) -> list[Any]:
+    """The value at each path, or None. With no path it is the whole document."""
+    values = [document if path is None else messages.value_at(document, path) for path in paths]
+    if None in values:  # the path may lead through a list, or a key with a dot such as PM2.5
+        flat = dict(leaves(document))
+        values = [flat.get(p) if v is None else v for p, v in zip(paths, values, strict=True)]
+    return values
 
 
 def leaves(document: Any, path: str | None = None) -> Iterator[tuple[str | None, Any]]:

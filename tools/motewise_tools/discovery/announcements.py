@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from motewise_sink.devices import payloads
+from motewise_sink.messages import value_at
 
 BRIDGE_DEVICES = "/bridge/devices"
 PUBLISHED = 1  # the bit of a Zigbee property's `access` that says it is in the device's state
@@ -103,7 +104,7 @@ def of_tasmota(config: Any, sensors: Any) -> Iterator[Announced]:
     words = {"prefix": device.tp[2], "topic": device.t, "hostname": device.hn}
     words["id"] = device.mac[-6:]
     folder = re.sub(r"%(\w+)%", lambda word: words.get(word[1], word[0]), device.ft[:256])
-    sample = payloads.pick(sensors, "sn")
+    sample = value_at(sensors, "sn")
     for path, value in payloads.leaves(sample):
         if path and (not isinstance(value, str) or value in ("ON", "OFF")):
             topic = folder.rstrip("/") + "/SENSOR"
@@ -113,8 +114,8 @@ def of_tasmota(config: Any, sensors: Any) -> Iterator[Announced]:
 def tasmota_unit(document: Any, path: str) -> str | None:
     key = path.rpartition(".")[2]
     if key in ("Temperature", "DewPoint"):
-        return {"C": "°C", "F": "°F"}.get(str(payloads.pick(document, "TempUnit")))
+        return {"C": "°C", "F": "°F"}.get(str(value_at(document, "TempUnit")))
     if key in ("Pressure", "SeaPressure"):
-        unit = payloads.pick(document, "PressureUnit")
+        unit = value_at(document, "PressureUnit")
         return unit if isinstance(unit, str) else None
     return _TASMOTA_UNITS.get(key)

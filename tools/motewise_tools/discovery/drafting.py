@@ -21,7 +21,7 @@ ENOUGH_INTERVALS = 3
 # These tell of the device or only ever grow, so a zone would learn the date from them.
 _HOUSEKEEPING = re.compile(
     r"(^|[^a-z])(battery|link_?quality|rssi|lqi|wifi|uptime|last_seen|elapsed|update|heap|id"
-    r"|time|timestamp|ts|seq|version|energy$|total|today|yesterday|period|count$|tamper"
+    r"|time|timestamp|ts|seq|version|^energy$|total$|today|yesterday|period|tamper"
     r"|device_temperature|calibration|timeout)($|[^a-z])",
     re.I,
 )

@@ -22,6 +22,7 @@ from motewise_tools.discovery.announcements import BRIDGE_DEVICES, Announced
 MAX_STREAMS = 20_000
 MAX_TOPIC_LENGTH = 256
 MAX_UNIT_LENGTH = 16
+MAX_HALF_ANNOUNCED = 500  # Tasmota devices whose second discovery message is yet to come
 KEPT_TIMES = 16
 
 _TASMOTA_DISCOVERY = re.compile(r"tasmota/discovery/(\w+)/(config|sensors)")
@@ -85,7 +86,8 @@ class Survey:
         return sorted(streams.values(), key=lambda stream: (stream.topic, stream.path or ""))
 
     def _sort(self, topic: str, document: Any, now: float, retained: bool) -> None:
-        word = document.get("state") if isinstance(document, dict) else document
+        is_lone = isinstance(document, dict) and len(document) == 1
+        word = document.get("state") if is_lone else document
         if topic.endswith(BRIDGE_DEVICES):
             base = topic.removesuffix(BRIDGE_DEVICES)
             self._announce(announcements.of_zigbee(base, document))
@@ -95,7 +97,7 @@ class Survey:
         elif topic.startswith(self._discovery) and topic.endswith("/config"):
             self._announce(announcements.of_entity(document))
         elif isinstance(word, str) and word.lower() in _PRESENCE_WORDS:
-            self._check_room(self.presence, topic)
+            _check_room(self.presence, topic)
             self.presence[topic] = bool(payloads.is_online(word))
         elif not _NOT_STATE.fullmatch(topic):
             seen = payloads.last_seen(document)
@@ -112,14 +114,14 @@ class Survey:
             return None
         if value == "" or path is not None and not path.isprintable():
             return None
-        self._check_room(self._streams, (topic, path))
+        _check_room(self._streams, (topic, path))
         stream = self._streams.setdefault((topic, path), Stream(topic, path))
         text = (value if isinstance(value, str) else msgspec.json.encode(value).decode())[:40]
         stream.repeats |= text == stream.value and bool(stream.times)
         stream.value = text
         if reading is not None:
             stream.has_read = True
-            stream.is_switch &= text.lower() in payloads.SWITCH_WORDS or text in ("0", "1")
+            stream.is_switch &= text.lower() in payloads.SWITCH_WORDS
         if at is None:
             stream.retained = True
         else:
@@ -127,7 +129,7 @@ class Survey:
         return stream
 
     def _hear_tasmota(self, mac: str, part: str, document: Any) -> None:
-        self._check_room(self._tasmota, mac)
+        _check_room(self._tasmota, mac, MAX_HALF_ANNOUNCED)
         parts = self._tasmota.setdefault(mac, {})
         parts[part] = document
         with suppress(KeyError):
@@ -138,13 +140,14 @@ class Survey:
         for told in streams:
             key = told.topic, told.path
             if _is_plain(told.topic) and (told.path is None or _is_plain(told.path)):
-                self._check_room(self._announced, key)
+                _check_room(self._announced, key)
                 if told.expected or key not in self._announced:
                     self._announced[key] = told
 
-    def _check_room(self, table: dict[Any, Any], key: object) -> None:
-        if len(table) >= MAX_STREAMS and key not in table:
-            raise InputError("too many streams")
+
+def _check_room(table: dict[Any, Any], key: object, limit: int = MAX_STREAMS) -> None:
+    if len(table) >= limit and key not in table:
+        raise InputError("too many streams")
 
 
 def _is_plain(text: str) -> bool:
