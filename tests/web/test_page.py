@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -45,6 +46,15 @@ def lane_points(page, *shares):
     return [{"x": box["x"] + share * box["width"], "y": box["y"] + 30} for share in shares]
 
 
+def flick(page, points):
+    """A finger that passes a point each 10 ms, however slow the machine is."""
+    screen, began = page.context.new_cdp_session(page), time.time()
+    moves = [("touchMove", [point]) for point in points[1:]]
+    for n, (kind, touched) in enumerate([("touchStart", points[:1]), *moves, ("touchEnd", [])]):
+        touch = {"type": kind, "touchPoints": touched, "timestamp": began + n / 100}
+        screen.send("Input.dispatchTouchEvent", touch)
+
+
 def assert_labelled(sink, name, minutes_ago, minutes):
     [label] = wait_for(lambda: labels(sink))
     assert (label.name, label.end - label.start) == (name, pytest.approx(minutes * 60, abs=30))
@@ -69,16 +79,17 @@ def test_a_mouse_drags_a_label_on_and_undoes_it(browser, sink):
 
 def test_a_finger_does_too_and_nothing_leaves_a_phones_screen(browser, sink):
     with open_page(browser, url(sink), **PHONE) as page:
-        points = lane_points(page, 0.6, 0.7, 0.8, 0.9)
-        screen = page.context.new_cdp_session(page)
-        touches = zip(["touchStart", *["touchMove"] * 3], ([point] for point in points))
-        for kind, touched in [*touches, ("touchEnd", [])]:
-            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touched})
+        flick(page, lane_points(page, 0.6, 0.7, 0.8, 0.9))
         expect(page.locator("#chooser")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.locator("#to").evaluate("to => to.getBoundingClientRect().right") < 350
         page.locator("#chooser").get_by_role("button", name="busy").tap()
         assert_labelled(sink, "busy", 24, 18)
+        expect(page.locator("#chooser")).to_be_hidden()
+        [point], scrolled = lane_points(page, 0.3), page.evaluate("scrollY")
+        flick(page, [{"x": point["x"] + 2 * n, "y": point["y"] + 30 * n} for n in range(4)])
+        wait_for(lambda: page.evaluate("scrollY") < scrolled, "an upright swipe to scroll")
+        expect(page.locator("#chooser")).to_be_hidden()
 
 
 def test_suggested_and_typed_stretches_and_now(browser, sink):

@@ -136,7 +136,8 @@ function timeAt({ clientX }) {
 function drag(event) {
   if (!past) return;
   hover = timeAt(event);
-  if (press && (press.dragged ||= Math.abs(event.clientX - press.x) > DRAG_PIXELS)) {
+  const sideways = press && Math.abs(event.clientX - press.x) > Math.max(DRAG_PIXELS, Math.abs(event.clientY - press.y));
+  if (press && (press.dragged ||= sideways)) {
     const [first, last] = [press.at, hover].sort((a, b) => a - b).map((ms) => Math.round(ms / zone.tick_ms));
     choose([first * zone.tick_ms, Math.max(last, first + 1) * zone.tick_ms]);
   }
@@ -154,10 +155,12 @@ function release() {
 
 $("chart").addEventListener("pointerdown", (event) => {
   if (!past || event.button !== 0) return;
-  press = { x: event.clientX, at: timeAt(event), dragged: false };
+  press = { x: event.clientX, y: event.clientY, at: timeAt(event), dragged: false };
   $("chart").setPointerCapture(event.pointerId);
 });
 $("chart").addEventListener("pointermove", drag);
+// Otherwise a quick drag starts an unseen fling, and the next tap only stops that.
+$("chart").addEventListener("touchmove", (event) => press?.dragged && event.cancelable && event.preventDefault(), { passive: false });
 $("chart").addEventListener("pointerup", release);
 $("chart").addEventListener("pointercancel", () => {
   press = null;
