@@ -31,6 +31,5 @@ def withhold(proba: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
 
 
 def least_committed(proba: np.ndarray) -> np.ndarray:
-    """The masses with the most ignorance whose plausibilities are in proportion to `proba`."""
-    common = proba.min(axis=1, keepdims=True)
-    return (proba - common) / (1 - (proba.shape[1] - 1) * common)
+    """The masses with the most ignorance that give `proba` when it is shared equally."""
+    return proba - proba.min(axis=1, keepdims=True)
