@@ -1,5 +1,6 @@
 import io
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -33,4 +34,6 @@ def command(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the same CSV in any locale
     target = out or sys.stdout
-    write_answers(target, classifier.classes_, answers.proba, answers.sets, answers.extra)
+    # A spinner would be drawn among answers that go to the terminal.
+    with terminal.working("Writing") if out else nullcontext():
+        write_answers(target, classifier.classes, answers.proba, answers.sets, answers.extra)

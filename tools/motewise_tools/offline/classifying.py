@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from motewise.core.errors import InputError
+from motewise.core.model import MAX_READING, Model
 from motewise.core.model_file import MAX_FILE_BYTES
-from motewise.learn import CredalClassifier
-from motewise.learn.sets import pignistic
+from motewise.learn import nominal
+from motewise.learn.sets import pignistic, smallest_sets
 from motewise_tools.tables import read_table
 from motewise_tools.tables.options import TableOptions
 from motewise_tools.tables.spelling import listed, value_key
@@ -25,17 +26,17 @@ class Answers:
     notes: list[str]
 
 
-def load_model(path: Path) -> CredalClassifier:
+def load_model(path: Path) -> Model:
     try:
         with path.open("rb") as file:
-            return CredalClassifier.from_bytes(file.read(MAX_FILE_BYTES + 1))
+            return Model(file.read(MAX_FILE_BYTES + 1))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def classify(model: CredalClassifier, path: Path, options: TableOptions) -> Answers:
-    channels = list(model.feature_names_in_)
-    levels = {channels[position]: names for position, names in model.model_.levels.items()}
+def classify(model: Model, path: Path, options: TableOptions) -> Answers:
+    channels = model.channels
+    levels = {channels[position]: names for position, names in model.levels.items()}
     options = replace(options, nominal=[*options.nominal, *levels])
     table = read_table(path, options, wanted=channels, exact_dates=False)
     notes = list(table.notes)
@@ -50,9 +51,11 @@ def classify(model: CredalClassifier, path: Path, options: TableOptions) -> Answ
                 f"{path}: column {name} holds {listed(column.cat.categories, 3)}, but the model "
                 "reads numbers there. Mend it, or leave it out with --ignore"
             )
-    mass, rows = model.predict_mass(readings), table.row_of_input
-    extra = {"ignorance": mass[rows, -1], "gaps": readings.isna().to_numpy().sum(axis=1)[rows]}
-    return Answers(pignistic(mass)[rows], model.predict_set(readings)[rows], extra, notes)
+    x, rows = nominal.to_numbers(readings, model.levels).to_numpy(float), table.row_of_input
+    mass, present = model.masses(x)[rows], (abs(x) <= MAX_READING).sum(axis=1)[rows]
+    proba = pignistic(mass)
+    sets = smallest_sets(proba, np.array(model.thresholds)[present])
+    return Answers(proba, sets, {"ignorance": mass[:, -1], "gaps": len(channels) - present}, notes)
 
 
 def _as_known(column: pd.Series, levels: list[str], notes: list[str]) -> pd.Series:
