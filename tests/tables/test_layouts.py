@@ -138,6 +138,9 @@ def test_text_far_down_a_long_file_does_not_change_the_rows_above(read):
         ("a,a\n1,2\n3,4\n", {}, "two columns are called 'a'"),
         (CLEAN.replace("busy", "a|b"), {"label": "label"}, r"line 2.*'a\|b' cannot be a class"),
         ("a;b\n1,200;3\n950;4\n", {}, "line 2, column a: '1,200'.*--decimal"),
+        ("a;b\n2,6;955\n3,1;1,360\n", {}, "line 3, column b: '1,360' looks like thousands"),
+        ("a;b\n2.6;955\n3.1;1.360\n", {}, r"line 3, column b: '1.360'.*--decimal \. if"),
+        ("a;b\n" + "2,6;955\n" * 9000 + "3,1;1,046\n", {}, "line 9002, column b.*thousands"),
         ("a,b\nçà,1\n".encode("cp1252"), {}, "not utf-8 text.*--encoding"),
         (CLEAN, {"encoding": "klingon"}, "no such encoding"),
         (CLEAN, {"separator": ";;"}, "--separator takes one"),
@@ -149,6 +152,22 @@ def test_text_far_down_a_long_file_does_not_change_the_rows_above(read):
 def test_a_doubtful_file_gets_a_message_that_names_the_cause(read, content, options, message):
     with pytest.raises(InputError, match=message):
         read(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["1,360", "1,046"], {}),
+        (["101,325", "101", "99,875"], {}),
+        (["1,360", "955", "1,04"], {}),
+        (["1,360", "955", "0,046"], {}),
+        (["1,360", "-200", "1,046"], {}),
+        (["1,360", "955"], {"decimal": ","}),
+    ],
+)
+def test_three_decimals_are_not_mistaken_for_thousands(read, cells, options):
+    table = read("a;b\n" + "".join(f"2,6;{cell}\n" for cell in cells), **options)
+    assert list(table.readings["b"]) == [float(cell.replace(",", ".")) for cell in cells]
 
 
 def test_options_settle_what_the_file_leaves_open(read):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from motewise.core.errors import InputError
 from motewise_tools.tables.cells import Cells, cell_error
+from motewise_tools.tables.grouping import GROUPED, fractions_in_doubt
 from motewise_tools.tables.numbers import (
     decimal_mark,
     plain,
@@ -118,6 +119,7 @@ def _parse_amounts(
     if grouped and mark is None:
         problem = "may have a decimal comma or a thousands comma. Give --decimal , or --decimal ."
         raise cell_error(column, np.isin(codes, grouped), problem)
+    _refuse_hidden_thousands(column, codes, texts, numbers, options)
     words = [code for code in odd if np.isnan(numbers[code])]
     if np.isnan(numbers).all():  # a dead sensor, unless it has something to say
         said = {value_key(texts[code]) for code in words}
@@ -134,6 +136,25 @@ def _parse_amounts(
         "is not a number, unlike the rest of the column. Mend it, or give --gap with that text if "
         "it marks a gap, --nominal if the column holds names, or --ignore to leave the column out",
     )
+
+
+def _refuse_hidden_thousands(
+    column: pd.Series,
+    codes: np.ndarray,
+    texts: list[str],
+    numbers: np.ndarray,
+    options: TableOptions,
+) -> None:
+    markers = np.isin(numbers, [*USUAL_MARKERS, *_numbers_among(list(options.gaps))])
+    doubted = np.flatnonzero(fractions_in_doubt(np.where(markers, np.nan, numbers)))
+    if len(doubted) and not options.decimal and all(GROUPED.fullmatch(texts[i]) for i in doubted):
+        mark = "," if "," in texts[doubted[0]] else "."
+        raise cell_error(
+            column,
+            np.isin(codes, doubted),
+            "looks like thousands beside the column's whole numbers. Save the file with no "
+            f"thousands separator, or give --decimal {mark} if it is a fraction",
+        )
 
 
 def _to_category(column: pd.Series, options: TableOptions) -> pd.Series:

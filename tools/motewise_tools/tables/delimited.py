@@ -12,6 +12,7 @@ import pandas as pd
 
 from motewise.core.errors import InputError
 from motewise_tools.tables.cells import Cells
+from motewise_tools.tables.grouping import fractions_in_doubt
 from motewise_tools.tables.layout import INFLUX_ANNOTATION, Layout, find_layout, records
 from motewise_tools.tables.options import TableOptions
 from motewise_tools.tables.spelling import find_name, fold, is_value, is_word
@@ -67,7 +68,9 @@ def _parse(body: str, layout: Layout, words: set[int]) -> pd.DataFrame:
         )
     # pandas reads in chunks, and may make numbers of a column in one and text of it in the next.
     mixed = {i for i, kind in enumerate(frame.dtypes) if kind == np.dtype(object)} - words
-    return _parse(body, layout, words | mixed) if mixed else frame
+    floats = (i for i, kind in enumerate(frame.dtypes) if kind.kind == "f")
+    as_text = mixed | {i for i in floats if fractions_in_doubt(frame[i].to_numpy()).any()}
+    return _parse(body, layout, words | as_text) if as_text else frame
 
 
 def _parse_tidy(body: str, layout: Layout, words: set[int]) -> pd.DataFrame | None:
