@@ -40,8 +40,8 @@ def broker(site: Site, client: Client) -> Iterator[tuple[str, int]]:
 def adapters(gateway: Gateway) -> Iterable[Adapter]:
     """The adapters that the site asks for."""
     site = gateway.site
-    if devices := [device for zone in site.zones.values() for device in zone.devices]:
-        yield Devices(gateway, devices)
+    if any(zone.devices for zone in site.zones.values()):
+        yield Devices(gateway)
     yield HomeAssistant(gateway) if site.home_assistant.enabled else Withdrawal(gateway)
 
 

@@ -10,6 +10,7 @@ from motewise.core.errors import InputError
 from motewise_sink import rights
 from motewise_sink.config import Site
 from motewise_sink.site_file import load_site
+from motewise_tools.commands import discover
 from motewise_tools.discovery.draft_text import add_to_zone
 from motewise_tools.discovery.drafting import find_devices
 from motewise_tools.discovery.showing import table
@@ -179,17 +180,19 @@ def test_a_named_broker_needs_no_site_and_ctrl_c_still_drafts(tmp_path, mosquitt
     assert run.returncode == 0 and drafted["zones"]["room"]["devices"][0]["name"] == "shed"
 
 
-def test_what_stands_in_the_way_is_named(tmp_path):
-    def complaint(*words):
-        result = motewise("discover", "--seconds", 0, *words, cwd=tmp_path, input="")
-        assert result.returncode == 1 and "Traceback" not in result.stderr
-        return result.stderr
+def test_what_stands_in_the_way_is_named(tmp_path, monkeypatch):
+    def complaint(**options):
+        with pytest.raises(InputError) as refusal:
+            discover.command(seconds=0, **options)
+        return str(refusal.value)
 
+    monkeypatch.chdir(tmp_path)
     assert "motewise init" in complaint()
-    assert "cannot reach" in complaint("--host", HOST, "--port", free_port())
+    assert "add --host" in complaint(user="me")
+    assert "cannot reach" in complaint(host=HOST, port=free_port())
     site = new_site(tmp_path, nodes=[])
-    assert "no zone 'hal'" in complaint("--zone", "hal")
+    assert "no zone 'hal'" in complaint(zone="hal")
     assert "--listen 0.0.0.0" in complaint()
-    assert "not a topic filter" in complaint("--topic", "a#")
+    assert "not a topic filter" in complaint(topic="a#")
     with running_sink(site) as sink:
-        assert "refuses us" in complaint("--host", HOST, "--port", sink.address[1])
+        assert "refuses us" in complaint(host=HOST, port=sink.address[1])

@@ -154,6 +154,29 @@ def test_a_state_stands_through_a_restart_and_a_long_stop_needs_the_devices_word
     assert rig.readings() == {"motion": 0} and not rig.is_dead()
 
 
+@pytest.mark.parametrize("confirmed", [False, True])
+@pytest.mark.parametrize(("away_s", "jump_s"), [(HOUR, 0), (10, HOUR)])
+def test_a_long_stop_may_show_only_when_the_clock_is_set(start, away_s, jump_s, confirmed):
+    start(OFFICE).say(MOTION, "ON")
+    rig = start(OFFICE, away_s)
+    rig.say("office/status", "online", retained=True)
+    if confirmed:
+        rig.say(MOTION, "ON", retained=True)
+    if jump_s:
+        rig.now += jump_s
+        rig.gateway.clock_jumped(rig.now, jump_s)
+    assert rig.is_dead() != confirmed
+
+
+def test_a_channel_taken_out_of_the_site_raises_no_alert(start):
+    rig = start(OFFICE)
+    rig.say(MOTION, "ON")
+    rig.say(TEMPERATURE, "21.4")
+    rig = start(ZONE + device("esphome", motion=MOTION))
+    rig.run(700)
+    assert rig.status().sources[0].readings == {"motion": 1} and not rig.status().alerts
+
+
 def test_a_state_does_not_outlast_a_long_loss_of_the_broker(start):
     rig = start(OFFICE)
     rig.say(MOTION, "ON")

@@ -29,6 +29,7 @@ class Device:
         self.online: bool | None = None  # by its availability topic
         self.bridge_online = True
         self.reported_at = -math.inf
+        self._inherited: set[str] = set()  # channels not heard since the sink started
         self._on_change = {channel.name for channel in config.channels if channel.on_change}
         patience_s = ZIGBEE_SILENCE_S if self.is_zigbee else NEVER
         self._stands_s = {
@@ -43,6 +44,7 @@ class Device:
     def report(self, readings: Readings, at: float) -> None:
         """Take readings that the device gave at a known time."""
         self.reported_at = at
+        self._inherited.difference_update(readings)
         for name, value in readings.items():
             if name in self._stands_s:
                 self.heard[name] = Heard(value, at + self._stands_s[name])
@@ -51,10 +53,19 @@ class Device:
         """Take readings of unknown age. They renew nothing."""
         if self.online is False:
             return
+        self._inherited.difference_update(readings)
         for name, value in readings.items():
             known = self.heard.get(name)
             if known is None or known.value != value and name in self._on_change:
                 self.heard[name] = Heard(value)
+
+    def inherit(self, heard: dict[str, Heard]) -> None:
+        """Take what the sink had heard before it last stopped."""
+        self.heard = {name: heard[name] for name in heard if name in self._stands_s}
+        self._inherited = set(self.heard)
+
+    def disinherit(self) -> None:
+        self.heard = {name: self.heard[name] for name in self.heard if name not in self._inherited}
 
     def is_news(self, readings: Readings) -> bool:
         """Whether they differ from the last heard, and so cannot be a replay of them."""

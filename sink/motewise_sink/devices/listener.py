@@ -22,7 +22,7 @@ WATCH_LINK_S = 30
 
 
 class Devices(Adapter):
-    def __init__(self, gateway: Gateway, configs: Iterable[DeviceConfig]) -> None:
+    def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
         self._feeders: dict[str, Feeder] = {}
         self._channels: dict[str, dict[Feeder, list[ChannelConfig]]] = defaultdict(dict)
@@ -30,12 +30,13 @@ class Devices(Adapter):
         self._bridges: dict[str, list[Feeder]] = defaultdict(list)
         self._birth = f"{gateway.site.home_assistant.prefix}/status"
         self._replay_began = -math.inf
-        self._connected_at = gateway.started
+        self._started = self._connected_at = gateway.started
         self._timers: list[tuple[float, str]] = []
         self._timer_of: dict[str, float] = {}
         self.due = -math.inf
-        for config in configs:
-            self._add(config)
+        for runner in gateway.zones.values():
+            for config in runner.config.devices:
+                self._add(Feeder(gateway, config, runner.sources[config.name]), config)
         births = [self._birth] if self._bridges else []
         # In this order, so that a retained "offline" comes before the values that it voids.
         self.filters = [*self._bridges, *self._availability, *self._channels, *births]
@@ -54,13 +55,7 @@ class Devices(Adapter):
         return ()
 
     def advance(self, now: float) -> Iterable[Message]:
-        if self._gateway.is_connected:
-            self._connected_at = now
-        elif now - self._connected_at > MAX_AWAY_S:  # a change may well have been missed
-            self._connected_at = now
-            for feeder in self._feeders.values():
-                feeder.device.heard.clear()
-                self._update(feeder, now)
+        self._forget_after_absence(now)
         while self._timers and self._timers[0][0] <= now:
             at, name = heapq.heappop(self._timers)
             if self._timer_of.get(name) == at:
@@ -69,8 +64,21 @@ class Devices(Adapter):
         self.due = min([now + WATCH_LINK_S, *(at for at, _ in self._timers[:1])])
         return ()
 
-    def _add(self, config: DeviceConfig) -> None:
-        feeder = self._feeders[config.name] = Feeder(self._gateway, config)
+    def _forget_after_absence(self, now: float) -> None:
+        """A change may have been missed while the sink had no broker, or was not running."""
+        # A clock that leaps once NTP answers shows that the stop was longer than it seemed.
+        jump_s, self._started = self._gateway.started - self._started, self._gateway.started
+        self._connected_at = now if self._gateway.is_connected else self._connected_at + jump_s
+        cut_off = now - self._connected_at > MAX_AWAY_S
+        if cut_off or jump_s > MAX_AWAY_S:
+            for feeder in self._feeders.values():
+                feeder.device.disinherit()
+                if cut_off:
+                    feeder.device.heard.clear()
+                self._update(feeder, now)
+
+    def _add(self, feeder: Feeder, config: DeviceConfig) -> None:
+        self._feeders[config.name] = feeder
         for channel in config.channels:
             self._channels[channel.topic].setdefault(feeder, []).append(channel)
         first, topic = config.channels[0], config.availability_topic

@@ -82,6 +82,8 @@ def is_online(document: Any) -> bool | None:
 def last_seen(document: Any) -> float | None:
     """When Zigbee2MQTT last heard the device, if it is set to tell."""
     stamp = messages.value_at(document, "last_seen")
+    if stamp is None:
+        return None
     try:
         return datetime.fromisoformat(stamp).timestamp() if isinstance(stamp, str) else stamp / 1000
     except (TypeError, ValueError, OverflowError, OSError):
