@@ -4,6 +4,7 @@ paho's network thread is not used: it can die while the client still claims to b
 Here a failure is either a lost connection, which is retried, or the end of the sink.
 """
 
+import io
 import logging
 import select
 import socket
@@ -27,17 +28,54 @@ KEEPALIVE_S = 30
 RETRY_S = (0.1, 5.0)  # the first and the longest wait
 READ_SLICE_S = 0.01  # reading stops this often, for answers that are due
 FILTERS_PER_PACKET = 50
+READ_AHEAD_BYTES = 65536  # more than a TLS record, so that none stays half read
 
 
-def make_client(config: BrokerConfig, client_id: str = "") -> mqtt.Client:
-    """A paho client with the site's login and TLS. With an id, its session persists."""
-    client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, client_id, clean_session=not client_id)
+class ReadAheadClient(mqtt.Client):
+    """paho asks the system three times for each message, which is a third of its cost.
+
+    Only for `Link`: paho's own loops would not see the bytes that wait here.
+    """
+
+    _ahead = io.BytesIO()
+    _ahead_bytes = 0
+
+    @property
+    def has_unread(self) -> bool:
+        return self._ahead.tell() < self._ahead_bytes
+
+    def reconnect(self) -> mqtt.MQTTErrorCode:
+        self._ahead, self._ahead_bytes = io.BytesIO(), 0
+        return super().reconnect()
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if data := self._ahead.read(bufsize):
+            return data
+        data = super()._sock_recv(READ_AHEAD_BYTES)
+        self._ahead, self._ahead_bytes = io.BytesIO(data), len(data)
+        return self._ahead.read(bufsize)
+
+
+def make_client(config: BrokerConfig) -> mqtt.Client:
+    """A paho client with the site's login and TLS."""
+    client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    _secure(client, config)
+    return client
+
+
+def make_sink_client(config: BrokerConfig, client_id: str) -> ReadAheadClient:
+    """A client for `Link`, whose session persists."""
+    client = ReadAheadClient(mqtt.CallbackAPIVersion.VERSION2, client_id, clean_session=False)
+    _secure(client, config)
+    return client
+
+
+def _secure(client: mqtt.Client, config: BrokerConfig) -> None:
     if config.username:
         password = read_secret(config.password_file) if config.password_file else None
         client.username_pw_set(config.username, password)
     if config.tls:
         client.tls_set_context(_tls_context(config))
-    return client
 
 
 def _tls_context(config: BrokerConfig) -> ssl.SSLContext:
@@ -62,7 +100,7 @@ class Link:
 
     def __init__(
         self,
-        client: mqtt.Client,
+        client: ReadAheadClient,
         address: tuple[str, int],
         will: Message,
         subscriptions: dict[str, int],
@@ -99,16 +137,16 @@ class Link:
         sock = self._socket()
         if sock is None:
             timeout_s = min(timeout_s, RETRY_S[0])
-        decrypted = isinstance(sock, ssl.SSLSocket) and sock.pending() > 0
+        unread = sock is not None and client.has_unread
         readable, writable, _ = select.select(
             [self._wake_in, sock] if sock else [self._wake_in],
             [sock] if sock and client.want_write() else [],
             [],
-            0 if decrypted else max(0, timeout_s),
+            0 if unread else max(0, timeout_s),
         )
         if self._wake_in in readable:
             self._wake_in.recv(4096)
-        if decrypted or sock in readable:
+        if unread or sock in readable:
             self._read()
         if writable:
             client.loop_write()

@@ -19,7 +19,7 @@ from motewise_sink.config import Site
 from motewise_sink.disk import DiskKeeper
 from motewise_sink.gateway import Gateway, sink_topic
 from motewise_sink.label_inputs import Commands, NowLabels, TopicLabels
-from motewise_sink.link import Link, make_client
+from motewise_sink.link import Link, make_sink_client
 from motewise_sink.messages import Message
 from motewise_sink.status import SiteStatus
 from motewise_sink.store import History, Store
@@ -71,7 +71,7 @@ class Sink:
             self._time = ClockWatch(self._gateway, self.clock)
             for adapter in self._adapters(self._gateway):
                 self._gateway.attach(adapter)
-            client = make_client(self.site.broker, "motewise" + store.fact("id"))
+            client = make_sink_client(self.site.broker, "motewise" + store.fact("id"))
             self.address = stack.enter_context(wiring.broker(self.site, client))
             self._link = stack.enter_context(closing(self._make_link(client, store)))
             thread = threading.Thread(target=self._run, name="gateway", daemon=True)

@@ -9,7 +9,6 @@ from urllib.request import ProxyHandler, build_opener
 
 import msgspec
 
-from motewise.stream.settings import ZoneSettings
 from motewise_sink.commands import LabelSpans, execute
 from motewise_sink.config import Site
 from motewise_sink.messages import AnswerMessage, Frame, encode, millis
@@ -20,13 +19,16 @@ from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.sink_rig import SinkProcess, wait_until
 from motewise_tools.mosquitto import Mosquitto
 
-DAYS = 8
+DAYS = 32  # the page's views look back up to 30 days, and cost more until they can
 DAY_S = 86400
-TICK_S = ZoneSettings().tick_s
+TICK_S = 120.0
 STATE_S = 4 * 3600
 CLASSES = ["empty", "busy"]
 NODES = ["a", "b"]
-SITE = {"trust_clock": True, "zones": {"hall": {"classes": CLASSES, "nodes": NODES}}}
+SITE = {
+    "trust_clock": True,
+    "zones": {"hall": {"classes": CLASSES, "nodes": NODES, "tick_s": TICK_S}},
+}
 MAX_RATIO = 1.5
 REPEATS = 5
 
