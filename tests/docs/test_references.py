@@ -1,0 +1,81 @@
+"""What the manual's prose names exists, and what exists is in the manual."""
+
+import re
+from urllib.parse import urlsplit
+
+import pytest
+
+from motewise.core import model_file, protocol
+from motewise.stream import models
+from motewise.stream.tree import saving
+from motewise_node import store
+from motewise_sink import config, rights
+from motewise_sink.store import schema
+from motewise_tools.flashing import node_file
+from support.manual import CHECKOUT, PAGES, Page
+from support.manual_reader import COMMAND_LINE, find_command
+
+README = Page(CHECKOUT / "README.md")
+
+
+def options_of(command):
+    """With those of its subcommands."""
+    inner = map(options_of, getattr(command, "commands", {}).values())
+    return {"--help"}.union(*(parameter.opts for parameter in command.params), *inner)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_links_resolve(page):
+    broken = []
+    for link in page.links():
+        url = urlsplit(link)
+        target = page.path.parent / url.path if url.path else page.path
+        if url.scheme:
+            continue
+        if not target.exists() or url.fragment and Page(target).anchors().count(url.fragment) != 1:
+            broken.append(link)
+    assert not broken
+
+
+def test_the_readme_lists_every_page():
+    assert {str(page) for page in PAGES if page.path.parent.name == "docs"} <= set(README.links())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_commands_and_options_in_prose_exist(page):
+    for span in page.code_spans():
+        program, *words = span.split()
+        if program == "motewise" or program.startswith("--"):
+            command, _ = find_command(words if program == "motewise" else [])
+            assert set(re.findall(r"(?<!\S)--[a-z][a-z-]*", span)) <= options_of(command), span
+
+
+def test_every_command_is_in_the_manual():
+    manual = " ".join(page.text for page in PAGES)
+    assert [name for name in COMMAND_LINE.commands if f"motewise {name}" not in manual] == []
+
+
+@pytest.mark.parametrize("module, page", [(config, "site.md"), (node_file, "boards.md")])
+def test_every_setting_is_in_its_reference(module, page):
+    sections = [s for s in config.Section.__subclasses__() if s.__module__ == module.__name__]
+    settings = {name for section in sections for name in section.__struct_fields__}
+    named = set(re.findall(r"\w+", " ".join(Page(CHECKOUT / "docs" / page).code_spans())))
+    assert settings and settings <= named
+
+
+def test_the_changelog_has_the_formats_versions():
+    """Its first table is the newest release's."""
+    table = re.search(r"(?m)(^\|.*\n)+", (CHECKOUT / "CHANGELOG.md").read_text("utf-8"))[0]
+    listed = {name: int(n) for name, n in re.findall(r"(?m)^\| ([^|,]+)[^|]* \| (\d+) \|", table)}
+    assert listed == {
+        "Site file": config.VERSION,
+        "Logins": rights.VERSION,
+        "Node file": node_file.VERSION,
+        "Store": schema.VERSION,
+        "A zone's models": models.VERSION,
+        "Model file": model_file.VERSION,
+        "Saved tree": saving.VERSION,
+        "A board's settings": node_file.VERSION,
+        "A board's outbox and state": store.FORMAT,
+        "MQTT messages and API replies": protocol.VERSION,
+    }
