@@ -1,5 +1,6 @@
 """Runs ARC over named channels, and keeps measurements apart from guesses."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -40,4 +41,5 @@ class Repairer:
         return Mended(measured, values, known, outliers, outliers | (marks == FILLED))
 
     def _arc(self, owners: np.ndarray) -> Arc:
-        return Arc(len(owners), sources=owners.tolist(), predictor=self._predictor)
+        stagger = zlib.crc32(repr(min(self._channels)).encode())
+        return Arc(len(owners), sources=owners.tolist(), predictor=self._predictor, stagger=stagger)

@@ -30,7 +30,8 @@ class Arc:
     `sources[i]` names the source of channel i; by default each channel is its own. The predictor
     is trained on the last `window` rows, and again when its error grows by the share `tolerance`.
     With `cautious` it is used only where, and as far as, it beats repeating the last value.
-    `treat` is the share of the channels, best ranked first, whose gaps are filled.
+    `treat` is the share of the channels, best ranked first, whose gaps are filled. Different
+    values of `stagger` keep ARCs that start together from all training on the same row.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Arc:
         cautious: bool = True,
         tolerance: float = 0.1,
         treat: float = 1.0,
+        stagger: int = 0,
     ) -> None:
         _check_settings(channels, sources, predictor, window, tolerance, treat)
         self.trainings = 0
@@ -59,7 +61,7 @@ class Arc:
             self._weights[:] = filling.PREDICTOR_ALONE
         self._window = np.full((window, channels), np.nan)
         self._seen = self._reviewed = self._reviews = 0
-        self._next_review = FIRST_TRAINING
+        self._next_review = FIRST_TRAINING + stagger % FIRST_TRAINING
         self._lowest_error = math.inf
         self._space_for_one = _working_space(1, channels)
 

@@ -1,25 +1,29 @@
 """The model of the whole zone: a forest, a few small networks and the nearest labelled rows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from motewise.stream.compiled import lean_kernel
+from motewise.stream.fusion.memory import LIMIT
 
 LEAF = -1
 VOTE_STEPS = 255
-NEIGHBOURS = 10
+THRESHOLD_STEPS = 2048  # to one unit of a feature
+POINT_STEPS = 127 / LIMIT
+NEIGHBOURS = 20
+FALL_OFF = 5  # the farthest neighbour counts e**-5 of the nearest
 _BATCH_ROWS = 128
 
 
 class Forest(NamedTuple):
-    """The nodes of all trees in a row. A child is given by its distance from its parent."""
+    """All trees in a row, in small integers, since a sink holds a hundred forests."""
 
-    roots: np.ndarray
-    feature: np.ndarray  # LEAF for a leaf
-    threshold: np.ndarray
-    children: np.ndarray
-    votes: np.ndarray  # by class, out of VOTE_STEPS
+    roots: np.ndarray  # each tree's first node and first leaf
+    # A feature, a threshold and the left child, which its sibling follows; or LEAF, 0 and a leaf.
+    nodes: np.ndarray
+    votes: np.ndarray  # leaves by classes, out of VOTE_STEPS
 
     def proba(self, features: np.ndarray) -> np.ndarray:
         out = np.zeros((len(features), self.votes.shape[1]))
@@ -30,20 +34,20 @@ class Forest(NamedTuple):
 class Networks(NamedTuple):
     """Two-layer networks side by side, whose class scores are averaged."""
 
-    hidden: np.ndarray
+    hidden: np.ndarray  # one byte a weight; each unit's scale is folded into the other layers
     hidden_bias: np.ndarray
     output: np.ndarray
     output_bias: np.ndarray
 
     def proba(self, features: np.ndarray) -> np.ndarray:
-        units = np.maximum(features @ self.hidden + self.hidden_bias, 0)
+        units = np.maximum(features @ self.hidden.astype(np.float32) + self.hidden_bias, 0)
         return softmax((units @ self.output + self.output_bias).astype(float))
 
 
 class Neighbours(NamedTuple):
     """Labelled rows. A gap just drops out of the distance, so every outage is served exactly."""
 
-    points: np.ndarray  # channels by rows
+    points: np.ndarray  # channels by rows, one byte each
     norms: np.ndarray
     truth: np.ndarray  # one-hot
 
@@ -52,15 +56,18 @@ class Neighbours(NamedTuple):
             cuts = range(_BATCH_ROWS, len(features), _BATCH_ROWS)
             return np.concatenate([self.proba(part) for part in np.split(features, cuts)])
         channels, count = self.points.shape
-        z, gaps = features[:, :channels], features[:, channels : 2 * channels] > 0
-        distances = (-2 * z) @ self.points
+        points = self.points.astype(np.float32)
+        # Whole numbers keep the sums exact, so that ties fall alike however rows are batched.
+        z = np.rint(features[:, :channels] * POINT_STEPS)
+        distances = (-2 * z) @ points
         distances += self.norms
-        if (lost := gaps.any(axis=0)).any():
-            distances -= gaps[:, lost].astype(np.float32) @ self.points[lost] ** 2
+        if (gaps := features[:, channels : 2 * channels] > 0).any():
+            lost = gaps.any(axis=0)
+            distances -= gaps[:, lost].astype(np.float32) @ points[lost] ** 2
         nearest = distances.argpartition(min(NEIGHBOURS, count - 1), axis=1)[:, :NEIGHBOURS]
-        squares = distances[np.arange(len(z))[:, None], nearest] + (z * z).sum(axis=1)[:, None]
-        votes = ((1 / (abs(squares) + 0.05))[:, None] @ self.truth[nearest])[:, 0].astype(float)
-        return votes / votes.sum(axis=1, keepdims=True)
+        votes = np.zeros((len(z), self.truth.shape[1]))
+        _poll(distances, np.ascontiguousarray(nearest), self.truth, votes)
+        return votes
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -70,19 +77,30 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 @lean_kernel
 def _walk(
-    roots: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    children: np.ndarray,
-    votes: np.ndarray,
-    features: np.ndarray,
-    out: np.ndarray,
+    roots: np.ndarray, nodes: np.ndarray, votes: np.ndarray, features: np.ndarray, out: np.ndarray
 ) -> None:
     share = 1 / (VOTE_STEPS * len(roots))
     for tree in range(len(roots)):
+        root, first_leaf = roots[tree, 0], roots[tree, 1]
         for i in range(len(features)):
-            node = roots[tree]
-            while feature[node] != LEAF:
-                node += children[node, 1 if features[i, feature[node]] > threshold[node] else 0]
+            node = root
+            while nodes[node, 0] != LEAF:
+                right = features[i, nodes[node, 0]] * THRESHOLD_STEPS > nodes[node, 1]
+                node = root + nodes[node, 2] + right
             for c in range(out.shape[1]):
-                out[i, c] += votes[node, c] * share
+                out[i, c] += votes[first_leaf + nodes[node, 2], c] * share
+
+
+@lean_kernel
+def _poll(distances: np.ndarray, nearest: np.ndarray, truth: np.ndarray, votes: np.ndarray) -> None:
+    for i in range(len(nearest)):
+        least, most, total = math.inf, -math.inf, 0.0
+        for point in nearest[i]:
+            least, most = min(least, distances[i, point]), max(most, distances[i, point])
+        for point in nearest[i]:
+            weight = math.exp(FALL_OFF * (least - distances[i, point]) / (most - least + 1))
+            total += weight
+            for c in range(votes.shape[1]):
+                votes[i, c] += weight * truth[point, c]
+        for c in range(votes.shape[1]):
+            votes[i, c] /= total

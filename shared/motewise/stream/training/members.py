@@ -1,12 +1,22 @@
 """Fits each member of a zone's panel."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 
 from motewise.learn.credal import CredalClassifier, Draft
 from motewise.learn.head import BATCH, fit_head
-from motewise.stream.fusion.zone_model import LEAF, VOTE_STEPS, Forest, Neighbours, Networks
+from motewise.stream.fusion.zone_model import (
+    LEAF,
+    POINT_STEPS,
+    THRESHOLD_STEPS,
+    VOTE_STEPS,
+    Forest,
+    Neighbours,
+    Networks,
+)
 from motewise.stream.judges import TREE_BYTES
 from motewise.stream.tree import HoeffdingTree
 
@@ -14,7 +24,7 @@ MAX_NODE_ROWS = 2000
 MAX_LEAVES = 1500
 FOREST_EXAMPLES = 24_000
 HIDDEN_UNITS = 96
-DECAY = 0.05
+DECAY = 0.02
 EPOCHS, MIN_STEPS = 8, 100
 MAX_NEIGHBOURS, MAX_NEIGHBOUR_CELLS = 4500, 160_000
 
@@ -23,21 +33,22 @@ def fit_forest(features: np.ndarray, truth: np.ndarray, classes: int, trees: int
     model = ExtraTreesClassifier(
         trees, min_samples_leaf=2, max_leaf_nodes=MAX_LEAVES, random_state=0
     ).fit(features[:FOREST_EXAMPLES], truth[:FOREST_EXAMPLES])
-    grown = [estimator.tree_ for estimator in model.estimators_]
-    shares = np.concatenate([tree.value[:, 0] for tree in grown])
-    votes = np.zeros((len(shares), classes), np.uint8)
-    votes[:, model.classes_] = np.rint(shares * VOTE_STEPS)
-    children = [
-        np.c_[tree.children_left, tree.children_right] - np.arange(tree.node_count)[:, None]
-        for tree in grown
-    ]
-    return Forest(
-        np.cumsum([0, *(tree.node_count for tree in grown[:-1])], dtype=np.int64),
-        np.concatenate([tree.feature for tree in grown]).clip(LEAF).astype(np.int32),
-        np.concatenate([tree.threshold for tree in grown]).astype(np.float32),
-        np.concatenate(children).astype(np.int16),
-        votes,
-    )
+    nodes, shares = zip(*(_flattened(e.tree_) for e in model.estimators_), strict=True)
+    sizes = [(0, 0), *zip(map(len, nodes), map(len, shares), strict=True)]
+    roots = np.cumsum(sizes, axis=0, dtype=np.int64)
+    votes = np.zeros((roots[-1, 1], classes), np.uint8)
+    votes[:, model.classes_] = np.rint(np.concatenate(shares) * VOTE_STEPS)
+    return Forest(roots[:-1], np.concatenate(nodes), votes)
+
+
+def _flattened(tree: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Its nodes, renumbered so that siblings are neighbours, and its leaves' class shares."""
+    splits = tree.children_left >= 0
+    order = np.r_[0, np.c_[tree.children_left, tree.children_right][splits].ravel()]
+    left, leaf = 2 * splits.cumsum() - 1, (~splits).cumsum() - 1
+    branches = np.c_[tree.feature, np.rint(tree.threshold * THRESHOLD_STEPS), left]
+    nodes = np.where(splits[:, None], branches, np.c_[0 * leaf + LEAF, 0 * leaf, leaf])
+    return nodes[order].astype(np.int16), tree.value[~splits, 0]
 
 
 def fit_network(
@@ -46,14 +57,17 @@ def fit_network(
     steps = max(EPOCHS * len(truth) // BATCH, MIN_STEPS)
     wanted = np.eye(classes, dtype=np.float32)[truth].T
     hidden, output = fit_head(features.T, wanted, HIDDEN_UNITS, steps, DECAY, rng)
-    return Networks(hidden.weights.T, hidden.bias, output.weights.T, output.bias)
+    scale = (abs(hidden.weights).max(axis=1) + 1e-9) / 127
+    weights = np.ascontiguousarray(np.rint(hidden.weights.T / scale), np.int8)
+    return Networks(weights, hidden.bias / scale, (output.weights * scale).T, output.bias)
 
 
 def fit_neighbours(z: np.ndarray, truth: np.ndarray, classes: int) -> Neighbours:
     most = min(MAX_NEIGHBOURS, MAX_NEIGHBOUR_CELLS // z.shape[1])
     kept = np.linspace(0, len(z) - 1, min(len(z), most)).astype(int)
-    points = np.ascontiguousarray(z[kept].T)
-    return Neighbours(points, (points**2).sum(axis=0), np.eye(classes, dtype=bool)[truth[kept]])
+    points = np.ascontiguousarray(np.rint(z[kept].T * POINT_STEPS))
+    hits = np.eye(classes, dtype=bool)[truth[kept]]
+    return Neighbours(points.astype(np.int8), (points**2).sum(axis=0), hits)
 
 
 def side_by_side(networks: list[Networks]) -> Networks:

@@ -22,7 +22,7 @@ from motewise.stream.training import members, rehearsal
 from motewise.stream.training.weighing import fit_discounts
 
 MIN_ROWS_A_CLASS = rehearsal.FOLDS
-TREES, TRIAL_TREES = 48, 16
+TREES, TRIAL_TREES = 40, 14
 TRIAL_OUTAGE_TICKS = 60
 
 
