@@ -13,11 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from motewise.core import model_file
 from motewise.core.errors import InputError
 from motewise.core.model import MAX_READING, Model
-from motewise.learn import calibration, nominal, sets, training
-from motewise.learn.export import encode
-from motewise.learn.samples import draw, lose_readings
-
-CALIBRATION_EFFORT = 0.4  # of a full training, for each held-out fold
+from motewise.learn import fitting, nominal, sets
 
 
 class CredalClassifier(ClassifierMixin, BaseEstimator):
@@ -26,8 +22,6 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
     `risk` is how often a set may miss the truth. Every prediction comes from the model file that
     `to_bytes` returns, run by the code that a node runs.
     """
-
-    _effort = 1.0
 
     def __init__(self, risk: float = 0.05, random_state: int | None = 0) -> None:
         self.risk = risk
@@ -56,38 +50,9 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         for names in levels.values():
             _check_names("levels", names, nominal.MAX_LEVELS)
 
-        x = np.where(abs(x) <= MAX_READING, x, np.nan).T
+        data = fitting.Labelled(x, truth, list(channels), classes, levels)
         rng = np.random.default_rng(self.random_state)
-        sharpness, thresholds = self._calibrate(x, truth, levels, groups, rng)
-        x, levels = nominal.order_levels(x, truth, levels, np.ones(len(truth), bool))
-        network = training.train(x, truth, len(classes), rng, self._effort)
-        training.finish(network, x, truth, rng)
-        network.sharpness = sharpness
-        return self._load(encode(network, channels, classes, levels, thresholds))
-
-    def _calibrate(
-        self, x: np.ndarray, y: np.ndarray, levels: dict, groups: Any, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        trials, rows = [], 0
-        if groups is not None and len(np.unique(groups)) < 2:
-            groups = None
-        for held in calibration.held_out(y, groups, rng):
-            coded, _ = nominal.order_levels(x, y, levels, ~held)
-            network = training.train(
-                coded[:, ~held], y[~held], len(self.classes_), rng, CALIBRATION_EFFORT
-            )
-            fair = np.flatnonzero(held & np.isin(y, y[~held]))
-            index = fair[draw(y[fair], calibration.TRIALS, rng)]
-            z, known, truth = network.squashed(coded[:, index], y[index])
-            known = lose_readings(known, rng)
-            trials.append((network.scores(z, known), truth, known.sum(0).astype(int)))
-            rows += len(fair)
-        if not trials:
-            return _uncalibrated(len(x))
-        scores, truth, present = (np.concatenate(part, -1) for part in zip(*trials, strict=True))
-        sharpness = calibration.sharpness(scores, truth, present, len(x), rows)
-        proba = calibration.probabilities(scores * sharpness[present]).T
-        return sharpness, calibration.thresholds(proba, truth, present, len(x), self.risk)
+        return self._load(fitting.fit(data, self.risk, groups, rng))
 
     def to_bytes(self) -> bytes:
         """The model file."""
@@ -144,19 +109,6 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(X, pd.DataFrame):
             filled = nominal.to_frame(filled, X, self.model_.levels)
         return (filled, np.where(known, 0, spreads)) if return_spread else filled
-
-
-class Draft(CredalClassifier):
-    """Quickly trained and not calibrated: enough to tell how much a source is worth."""
-
-    _effort = 0.25
-
-    def _calibrate(self, x: np.ndarray, *_: Any, **__: Any) -> tuple[np.ndarray, np.ndarray]:
-        return _uncalibrated(len(x))
-
-
-def _uncalibrated(channels: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.ones(channels + 1), np.zeros(channels + 1)
 
 
 def _default_names(count: int) -> list[str]:

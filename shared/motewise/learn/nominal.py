@@ -41,27 +41,6 @@ def to_numbers(table: Any, levels: dict[int, list[str]]) -> Any:
     return table
 
 
-def order_levels(
-    x: np.ndarray, y: np.ndarray, levels: dict[int, list[str]], seen: np.ndarray
-) -> tuple[np.ndarray, dict[int, list[str]]]:
-    """Renumber levels so that those with a like mix of classes, in the rows `seen`, are neighbours.
-
-    `x` is channels by rows. The order is that of the mixes' first principal component.
-    """
-    x, ordered = x.copy() if levels else x, {}
-    for channel, names in levels.items():
-        known = ~np.isnan(x[channel])
-        counts = np.zeros((len(names), y.max() + 1))
-        np.add.at(counts, (x[channel, known & seen].astype(int), y[known & seen]), 1)
-        sizes = counts.sum(1, keepdims=True)
-        mixes = (counts - sizes * counts.sum(0) / max(1, sizes.sum())) / (sizes + 1)
-        axis = np.linalg.svd(mixes * np.sqrt(sizes), full_matrices=False)[2][0]
-        order = np.argsort(mixes @ axis, kind="stable")
-        x[channel, known] = np.argsort(order)[x[channel, known].astype(int)]
-        ordered[channel] = [names[i] for i in order]
-    return x, ordered
-
-
 def to_frame(rows: np.ndarray, original: pd.DataFrame, levels: dict[int, list[str]]) -> Any:
     """The reverse of `to_numbers` for rows with no gaps. An unknown level stays as it came."""
     table = pd.DataFrame(rows, original.index, original.columns)

@@ -49,4 +49,5 @@ class SourceClock:
 
     def _start_run(self, boot: int | None, up_s: float, arrival_s: float) -> None:
         self._run_boot, self._run_up, self._run_arrival = boot, up_s, arrival_s
-        self._run_frames, self._run_least = 1, arrival_s - up_s
+        self._run_frames = 1
+        self._run_least: float = arrival_s - up_s

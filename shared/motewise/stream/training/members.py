@@ -1,54 +1,18 @@
-"""Fits each member of a zone's panel."""
-
-from typing import Any
+"""Fits the members of a zone's panel, other than its forest."""
 
 import numpy as np
-import pandas as pd
-from sklearn.ensemble import ExtraTreesClassifier
 
-from motewise.learn.credal import CredalClassifier, Draft
+from motewise.learn import fitting
 from motewise.learn.head import BATCH, fit_head
-from motewise.stream.fusion.zone_model import (
-    LEAF,
-    POINT_STEPS,
-    THRESHOLD_STEPS,
-    VOTE_STEPS,
-    Forest,
-    Neighbours,
-    Networks,
-)
+from motewise.stream.fusion.zone_model import POINT_STEPS, Neighbours, Networks
 from motewise.stream.judges import TREE_BYTES
 from motewise.stream.tree import HoeffdingTree
 
 MAX_NODE_ROWS = 2000
-MAX_LEAVES = 1500
-FOREST_EXAMPLES = 24_000
 HIDDEN_UNITS = 96
 DECAY = 0.02
 EPOCHS, MIN_STEPS = 8, 100
 MAX_NEIGHBOURS, MAX_NEIGHBOUR_CELLS = 4500, 160_000
-
-
-def fit_forest(features: np.ndarray, truth: np.ndarray, classes: int, trees: int) -> Forest:
-    model = ExtraTreesClassifier(
-        trees, min_samples_leaf=2, max_leaf_nodes=MAX_LEAVES, random_state=0
-    ).fit(features[:FOREST_EXAMPLES], truth[:FOREST_EXAMPLES])
-    nodes, shares = zip(*(_flattened(e.tree_) for e in model.estimators_), strict=True)
-    sizes = [(0, 0), *zip(map(len, nodes), map(len, shares), strict=True)]
-    roots = np.cumsum(sizes, axis=0, dtype=np.int64)
-    votes = np.zeros((roots[-1, 1], classes), np.uint8)
-    votes[:, model.classes_] = np.rint(np.concatenate(shares) * VOTE_STEPS)
-    return Forest(roots[:-1], np.concatenate(nodes), votes)
-
-
-def _flattened(tree: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Its nodes, renumbered so that siblings are neighbours, and its leaves' class shares."""
-    splits = tree.children_left >= 0
-    order = np.r_[0, np.c_[tree.children_left, tree.children_right][splits].ravel()]
-    left, leaf = 2 * splits.cumsum() - 1, (~splits).cumsum() - 1
-    branches = np.c_[tree.feature, np.rint(tree.threshold * THRESHOLD_STEPS), left]
-    nodes = np.where(splits[:, None], branches, np.c_[0 * leaf + LEAF, 0 * leaf, leaf])
-    return nodes[order].astype(np.int16), tree.value[~splits, 0]
 
 
 def fit_network(
@@ -88,13 +52,20 @@ def fit_tree(rows: np.ndarray, names: np.ndarray, rng: np.random.Generator) -> H
 
 
 def fit_node(
-    table: pd.DataFrame, names: np.ndarray, risk: float, stretches: np.ndarray | None
+    rows: np.ndarray,
+    names: np.ndarray,
+    channels: list[str],
+    risk: float,
+    stretches: np.ndarray | None,
 ) -> bytes | None:
     """The source's model, or None if it never reported. With no `stretches`, a quick draft."""
-    heard = np.flatnonzero(table.notna().any(axis=1))
+    heard = np.flatnonzero(np.isfinite(rows).any(axis=1))
     if not len(heard):
         return None
     kept = heard[:: -(-len(heard) // MAX_NODE_ROWS)]
+    classes, truth = np.unique(names[kept], return_inverse=True)
+    data = fitting.Labelled(rows[kept], truth, channels, classes.tolist(), {})
+    rng = np.random.default_rng(0)
     if stretches is None:
-        return Draft().fit(table.iloc[kept], names[kept]).to_bytes()
-    return CredalClassifier(risk).fit(table.iloc[kept], names[kept], stretches[kept]).to_bytes()
+        return fitting.draft(data, rng)
+    return fitting.fit(data, risk, stretches[kept], rng)

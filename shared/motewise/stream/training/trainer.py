@@ -1,24 +1,24 @@
 """Trains a candidate for a zone, and keeps it only if it beats the models in use."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from motewise.stream import history as histories
 from motewise.stream.fusion.discounts import withhold
 from motewise.stream.fusion.memory import Memory
 from motewise.stream.fusion.panel import Evidence, Hearing, Panel
-from motewise.stream.fusion.zone_model import Forest, Networks
+from motewise.stream.fusion.zone_model import Networks
 from motewise.stream.history import UNLABELLED, History, Label, Sample
 from motewise.stream.models import Lessons, ZoneModels
 from motewise.stream.repair import Repairer
 from motewise.stream.settings import Source, ZoneSettings
 from motewise.stream.training import members, rehearsal
+from motewise.stream.training.forest import fit_forest
 from motewise.stream.training.weighing import fit_discounts
 
 MIN_ROWS_A_CLASS = rehearsal.FOLDS
@@ -58,9 +58,8 @@ def train(
         fresh &= ~np.isin(history.ticks, old.lessons.ticks)
         if not fresh.any():
             return Training(None, "no new labels")
-    # One BLAS thread gives the same result on any machine. Forests grow free of the GIL.
-    with threadpool_limits(1), ThreadPoolExecutor(1) as grower:
-        candidate = Candidate(history, settings, {s.name for s in sources if s.relay}, grower)
+    with threadpool_limits(1):  # the same result on any machine, and a core left for the sink
+        candidate = Candidate(history, settings, {s.name for s in sources if s.relay})
         if old and not unfit:
             new_score, old_score = candidate.score(fresh), candidate.score(fresh, old)
             unfit = f"Brier score {new_score:.3f} against {old_score:.3f} on held-out stretches"
@@ -90,10 +89,8 @@ def _why_unfit(
 class Candidate:
     """Cross-validated on creation; `finish` then fits it to everything."""
 
-    def __init__(
-        self, history: History, settings: ZoneSettings, relays: set[str], grower: Executor
-    ) -> None:
-        self._settings, self._relays, self._grower = settings, relays, grower
+    def __init__(self, history: History, settings: ZoneSettings, relays: set[str]) -> None:
+        self._settings, self._relays = settings, relays
         self._raw = history.rows
         measured = Repairer(history.channels, "auto").repair(history.rows).measured
         self._history = replace(history, rows=measured)
@@ -132,7 +129,7 @@ class Candidate:
         panel = self._panel(
             self._labelled,
             members.side_by_side(self._networks),
-            self._forest,
+            TREES,
             self._stretches[self._labelled],
         )
         lessons = Lessons(history.ticks[self._labelled], history.truth[self._labelled])
@@ -141,12 +138,10 @@ class Candidate:
     def _cross_validate(self) -> Evidence:
         history, heard = self._history, []
         fold_of = rehearsal.folds(history.truth)
-        splits = [self._labelled & (fold_of != fold) for fold in range(rehearsal.FOLDS)]
-        forests = [self._grow(taught, TRIAL_TREES) for taught in splits]
-        self._forest = self._grow(self._labelled, TREES)
-        for fold, (taught, forest) in enumerate(zip(splits, forests, strict=True)):
+        for fold in range(rehearsal.FOLDS):
+            taught = self._labelled & (fold_of != fold)
             network = members.fit_network(*self._taught(taught), self._rng)
-            panel = self._panel(taught, network, forest)
+            panel = self._panel(taught, network, TRIAL_TREES)
             self._networks.append(network)
             for trial in self._plays(np.flatnonzero(fold_of == fold)):
                 self._trials.append(trial)
@@ -166,9 +161,6 @@ class Candidate:
         evidence = hearing.hear(trial.measured, trial.repaired)
         return Evidence(*(part[self._labelled[trial.origin]] for part in evidence))
 
-    def _grow(self, rows: np.ndarray, trees: int) -> Future[Forest]:
-        return self._grower.submit(lambda: members.fit_forest(*self._taught(rows), trees))
-
     def _taught(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         features, origin = self._examples
         kept = rows[origin]
@@ -178,18 +170,20 @@ class Candidate:
         self,
         rows: np.ndarray,
         networks: Networks,
-        forest: Future[Forest],
+        trees: int,
         stretches: np.ndarray | None = None,
     ) -> Panel:
         history = self._history
         truth, readings = history.truth[rows], history.rows[rows]
         names = np.array(history.classes, object)[truth]
-        table = pd.DataFrame(readings, columns=pd.MultiIndex.from_tuples(history.channels))
-        node_models = {
-            source: members.fit_node(table[source], names, self._settings.risk, stretches)
-            for source in table.columns.unique(0)
-            if source not in self._relays
-        }
+        node_models = {}
+        for source, group in groupby(enumerate(history.channels), lambda entry: entry[1][0]):
+            columns = {channel: column for column, (_, channel) in group}
+            if source not in self._relays:
+                own = readings[:, list(columns.values())]
+                node_models[source] = members.fit_node(
+                    own, names, list(columns), self._settings.risk, stretches
+                )
         z, _ = Memory(self._scaling).features(readings, np.zeros(readings.shape, bool))
         counts = np.bincount(truth, minlength=len(history.classes)) + 1
         return Panel(
@@ -197,7 +191,7 @@ class Candidate:
             history.classes,
             counts / counts.sum(),
             self._scaling,
-            forest.result(),
+            fit_forest(*self._taught(rows), trees, self._rng),
             networks,
             members.fit_neighbours(z[:, : readings.shape[1]], truth, len(history.classes)),
             members.fit_tree(readings, names, self._rng),

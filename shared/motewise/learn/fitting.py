@@ -1,0 +1,96 @@
+"""From labelled rows to a model file, on numpy alone, so that a sink's trainer stays small."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from motewise.core.model import MAX_READING
+from motewise.learn import calibration, training
+from motewise.learn.export import encode
+from motewise.learn.samples import draw, lose_readings
+
+CALIBRATION_EFFORT = 0.4  # of a full training, for each held-out fold
+DRAFT_EFFORT = 0.25
+
+Levels = dict[int, list[str]]  # of each nominal channel
+Calibration = tuple[np.ndarray, np.ndarray]  # sharpness and thresholds, by readings present
+
+
+class Labelled(NamedTuple):
+    rows: np.ndarray  # NaN is a gap
+    truth: np.ndarray  # indices into `classes`, each of which occurs
+    channels: list[str]
+    classes: list[str]
+    levels: Levels
+
+
+def fit(data: Labelled, risk: float, groups: np.ndarray | None, rng: np.random.Generator) -> bytes:
+    """`groups` marks stretches of ordered rows, which calibration then holds out whole."""
+    return _train(data, _calibrate(data, risk, groups, rng), 1.0, rng)
+
+
+def draft(data: Labelled, rng: np.random.Generator) -> bytes:
+    """Quickly trained and not calibrated: enough to tell how much a source is worth."""
+    return _train(data, _uncalibrated(data), DRAFT_EFFORT, rng)
+
+
+def _train(data: Labelled, found: Calibration, effort: float, rng: np.random.Generator) -> bytes:
+    x, levels = _order_levels(_by_channel(data), data.truth, data.levels, data.truth >= 0)
+    network = training.train(x, data.truth, len(data.classes), rng, effort)
+    training.finish(network, x, data.truth, rng)
+    network.sharpness, thresholds = found
+    return encode(network, data.channels, data.classes, levels, thresholds)
+
+
+def _calibrate(
+    data: Labelled, risk: float, groups: np.ndarray | None, rng: np.random.Generator
+) -> Calibration:
+    x, y, trials, rows = _by_channel(data), data.truth, [], 0
+    if groups is not None and len(np.unique(groups)) < 2:
+        groups = None
+    for held in calibration.held_out(y, groups, rng):
+        coded, _ = _order_levels(x, y, data.levels, ~held)
+        network = training.train(
+            coded[:, ~held], y[~held], len(data.classes), rng, CALIBRATION_EFFORT
+        )
+        fair = np.flatnonzero(held & np.isin(y, y[~held]))
+        index = fair[draw(y[fair], calibration.TRIALS, rng)]
+        z, known, truth = network.squashed(coded[:, index], y[index])
+        known = lose_readings(known, rng)
+        trials.append((network.scores(z, known), truth, known.sum(0).astype(int)))
+        rows += len(fair)
+    if not trials:
+        return _uncalibrated(data)
+    scores, truth, present = (np.concatenate(part, -1) for part in zip(*trials, strict=True))
+    sharpness = calibration.sharpness(scores, truth, present, len(x), rows)
+    proba = calibration.probabilities(scores * sharpness[present]).T
+    return sharpness, calibration.thresholds(proba, truth, present, len(x), risk)
+
+
+def _uncalibrated(data: Labelled) -> Calibration:
+    return np.ones(len(data.channels) + 1), np.zeros(len(data.channels) + 1)
+
+
+def _by_channel(data: Labelled) -> np.ndarray:
+    return np.where(abs(data.rows) <= MAX_READING, data.rows, np.nan).T
+
+
+def _order_levels(
+    x: np.ndarray, y: np.ndarray, levels: Levels, seen: np.ndarray
+) -> tuple[np.ndarray, Levels]:
+    """Renumber levels so that those with a like mix of classes, in the rows `seen`, are neighbours.
+
+    `x` is channels by rows. The order is that of the mixes' first principal component.
+    """
+    x, ordered = x.copy() if levels else x, {}
+    for channel, names in levels.items():
+        known = ~np.isnan(x[channel])
+        counts = np.zeros((len(names), y.max() + 1))
+        np.add.at(counts, (x[channel, known & seen].astype(int), y[known & seen]), 1)
+        sizes = counts.sum(1, keepdims=True)
+        mixes = (counts - sizes * counts.sum(0) / max(1, sizes.sum())) / (sizes + 1)
+        axis = np.linalg.svd(mixes * np.sqrt(sizes), full_matrices=False)[2][0]
+        order = np.argsort(mixes @ axis, kind="stable")
+        x[channel, known] = np.argsort(order)[x[channel, known].astype(int)]
+        ordered[channel] = [names[i] for i in order]
+    return x, ordered
