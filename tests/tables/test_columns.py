@@ -95,6 +95,7 @@ def test_arff(read):
     assert list(table.times) == [86400, 86460, 86520]
 
 
-def test_damaged_arff_names_the_line(read):
+@pytest.mark.parametrize("cells", ["21.5,7", "21.5,7%", "21.5%,1,1"])
+def test_damaged_arff_names_the_line(read, cells):
     with pytest.raises(InputError, match="not valid ARFF.*line 9"):
-        read(ARFF.replace("21.5,1", "21.5,7"))
+        read(ARFF.replace("21.5,1", cells))

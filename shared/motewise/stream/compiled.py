@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,21 +28,22 @@ _LEAN: dict[str, Any] = {
 }
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first call and keep the result on disk; without numba, change nothing."""
-    return numba.njit(cache=True, nogil=True)(function) if COMPILED else function
-
-
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that allocates no array, returns none and never divides by zero.
 
+    It is compiled on its first call and kept on disk; without numba, it runs as it is.
     numba's cache notices changes to a kernel's own file alone. Steps and array layouts live in
     the files beside it, so a checksum of those goes into the name under which it is kept.
     """
     folder = Path(function.__code__.co_filename).parent
     sources = [*sorted(folder.glob("*.py")), Path(__file__), Path(readings.__file__)]
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
-    return numba.njit(cache=True, nogil=True, **_LEAN)(function) if COMPILED else function
+    if not COMPILED:
+        return function
+    compiled = numba.njit(nogil=True, **_LEAN)(function)
+    with suppress(RuntimeError):  # no folder can be written, so each run compiles anew
+        compiled.enable_caching()
+    return compiled
 
 
 def step(function: Function) -> Function:

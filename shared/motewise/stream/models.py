@@ -1,22 +1,21 @@
-"""All that a zone has learned, and its file: a NumPy archive with no pickles."""
+"""All that a zone has learned, and its file: a sealed NumPy archive with no pickles."""
 
 import io
 import json
-import zlib
 from dataclasses import dataclass
 from typing import NamedTuple, Self
-from zipfile import BadZipFile
 
 import numpy as np
 
-from motewise.core.errors import InputError
 from motewise.stream.fusion.discounts import Discounts
 from motewise.stream.fusion.memory import Scaling
 from motewise.stream.fusion.panel import Panel
 from motewise.stream.fusion.zone_model import Forest, Neighbours, Networks
+from motewise.stream.sealed import Seal
 from motewise.stream.tree import HoeffdingTree
 
 VERSION = 1
+SEAL = Seal("set of zone models", b"MWZM", VERSION)
 
 
 class Lessons(NamedTuple):
@@ -45,7 +44,6 @@ class ZoneModels:
     def to_bytes(self) -> bytes:
         panel = self.panel
         header = {
-            "version": VERSION,
             "tick_s": self.tick_s,
             "risk": self.risk,
             "channels": panel.channels,
@@ -66,17 +64,13 @@ class ZoneModels:
             arrays |= {f"{type(group).__name__}.{k}": a for k, a in group._asdict().items()}
         out = io.BytesIO()
         np.savez_compressed(out, allow_pickle=False, prior=panel.prior, **arrays)
-        return out.getvalue()
+        return SEAL.wrap(out.getvalue())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        try:
-            arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-            header = json.loads(arrays["header"].tobytes())
-        except (BadZipFile, zlib.error, EOFError, KeyError, ValueError, OSError) as error:
-            raise InputError(f"the zone's models are damaged: {error}") from None
-        if header["version"] != VERSION:
-            raise InputError(f"the zone's models have format {header['version']}; upgrade Motewise")
+        """For what `to_bytes` wrote: the seal shows damage, but the arrays are not checked."""
+        arrays = dict(np.load(io.BytesIO(SEAL.unwrap(data)), allow_pickle=False))
+        header = json.loads(arrays["header"].tobytes())
         scaling, forest, networks, neighbours, discounts, lessons = (
             kind(*(arrays[f"{kind.__name__}.{name}"] for name in kind._fields)) for kind in _GROUPS
         )

@@ -29,7 +29,10 @@ def read_arff(text: str) -> Cells:
     header = re.sub(_DECLARATION.format("integer"), r"\1real", header)
     try:
         loaded = arff.loads(f"{header}@data{body}")
-    except (arff.ArffException, ValueError, IndexError) as error:
+    except arff.ArffException as error:  # its own __str__ fails if it quotes a percent sign
+        cause = str(error.message).replace("line %d", f"line {error.line}")
+        raise InputError(f"not valid ARFF: {cause[:200]}") from None
+    except (ValueError, IndexError) as error:
         raise InputError(f"not valid ARFF: {error}") from None
     kinds = {tidy(name): kind for name, kind in loaded["attributes"]}
     first = header.count("\n") + 1

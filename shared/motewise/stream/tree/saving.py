@@ -1,7 +1,5 @@
-"""A tree as bytes: a mark, a format version, a CRC-32, then MessagePack."""
+"""A tree as bytes: sealed MessagePack."""
 
-import struct
-import zlib
 from collections.abc import Hashable
 from typing import Annotated, Any, NamedTuple
 
@@ -9,6 +7,7 @@ import msgspec
 import numpy as np
 
 from motewise.core.errors import InputError
+from motewise.stream.sealed import Seal
 from motewise.stream.tree.arrays import (
     FIRST_LEAF,
     MAX_CATEGORIES,
@@ -22,8 +21,9 @@ from motewise.stream.tree.arrays import (
     widths,
 )
 
-MARK, VERSION = b"MWHT", 1
-HEADER = struct.Struct("<4sHI")
+VERSION = 1
+SEAL = Seal("tree", b"MWHT", VERSION)
+MAX_NUMBER = 1e100  # more than learning ever leaves, and its square does not overflow
 STORED = Arrays._fields[: Arrays._fields.index("ahead")]  # the rest is working space
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -51,18 +51,13 @@ def encode(contents: Contents) -> bytes:
             raise InputError(f"cannot save the class {label!r}: use text, numbers or tuples")
     stored = [getattr(tree, name).tobytes() for name in STORED]
     body = msgspec.msgpack.encode(_Body(classes, nominal, max_bytes, dimensions(tree), stored))
-    return HEADER.pack(MARK, VERSION, zlib.crc32(body)) + body
+    return SEAL.wrap(body)
 
 
 def decode(data: bytes) -> Contents:
-    if len(data) < HEADER.size or data[: len(MARK)] != MARK:
-        raise InputError("this is not a saved Motewise tree")
-    _, version, checksum = HEADER.unpack_from(data)
-    if version > VERSION:
-        raise InputError(f"the tree was saved in format {version}; upgrade Motewise to read it")
+    body = SEAL.unwrap(bytes(data))
     try:
-        _require(version == VERSION and zlib.crc32(data[HEADER.size :]) == checksum, "checksum")
-        return _unpack(msgspec.msgpack.decode(data[HEADER.size :], type=_Body))
+        return _unpack(msgspec.msgpack.decode(body, type=_Body))
     except (ValueError, RecursionError) as error:
         raise InputError(f"the saved tree is damaged ({error})") from None
 
@@ -134,5 +129,5 @@ def _check_numbers(tree: Arrays) -> None:
         amounts += [table[field] for field in table.dtype.names or ()]
     signed = [tree.stats, tree.terms, tree.categories, tree.splits["low"], tree.splits["high"]]
     signed += [tree.columns[field] for field in ("origin", "lowest", "highest")]
-    _require(all(np.isfinite(array).all() for array in amounts + signed), "numbers")
+    _require(all((abs(array) < MAX_NUMBER).all() for array in amounts + signed), "numbers")
     _require(all((array >= 0).all() for array in amounts), "counts")
