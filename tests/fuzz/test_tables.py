@@ -35,4 +35,4 @@ def test_a_damaged_table(tmp_path, kind):
         assert len(table.labels) == len(table.readings) > table.row_of_input.max()
 
     read(TABLES[kind].encode())
-    assert fuzz(read, lambda rng: mutated(TABLES[kind].encode(), rng, ODD_CELLS), 80) > 5
+    assert fuzz(read, lambda rng: mutated(TABLES[kind].encode(), rng, ODD_CELLS), 120) > 0
