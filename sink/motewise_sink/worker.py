@@ -75,7 +75,8 @@ class WorkerTrainer:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is for the sink, which then ends this
+                # Ctrl-C is for the sink. In a new session, Linux would ignore its low priority.
+                process_group=0,
             )
         assert process.stdin and process.stdout
         watchdog = threading.Timer(JOB_TIMEOUT_S, process.kill)

@@ -25,7 +25,9 @@ def test_every_sample_is_counted_once(steps):
     bucket, added = Bucket(1.0), 0
     bucket.seek(0)
     for verb, *arguments in steps:
-        getattr(bucket, verb)(*arguments, *[{"x": 1.0}] * (verb == "add"))
+        if verb == "add":
+            arguments = [bucket.feed(arguments[0]), arguments[1], {"x": 1.0}]
+        getattr(bucket, verb)(*arguments)
         added += verb == "add"
         done = sum(feed.placed + feed.late + feed.duplicates for feed in bucket.feeds.values())
         assert done + bucket.waiting == added
@@ -36,7 +38,7 @@ def test_order_and_duplicates_change_no_row(samples):
     bucket = Bucket(1.0, [Source("a", period_s=0.5)])
     bucket.seek(0)
     for at, value in samples:
-        bucket.add("a", at, {"x": value})
+        bucket.add(bucket.feed("a"), at, {"x": value})
     assert column(bucket, 4) == [2.0, 5.0, None, 7.0]
 
 
@@ -66,7 +68,7 @@ def test_a_burst_fills_the_lull_after_it():
 def test_a_reading_stands_for_its_hold(source, expected):
     bucket = Bucket(1.0, [source])
     bucket.seek(0)
-    bucket.add("a", 0.25, {"x": 4.0})
+    bucket.add(bucket.feed("a"), 0.25, {"x": 4.0})
     assert column(bucket, 5) == expected
 
 
@@ -74,14 +76,14 @@ def test_a_slow_sources_rhythm_is_measured():
     bucket = Bucket(1.0)
     bucket.seek(0)
     for at in range(0, 50, 10):
-        bucket.add("a", at, {"x": at})
+        bucket.add(bucket.feed("a"), at, {"x": at})
     assert column(bucket, 57)[30:] == [30] * 10 + [40] * 15 + [None] * 2
 
 
 def test_late_data_is_not_shown_as_the_present():
     bucket = Bucket(1.0, [Source("a", period_s=1)])
     bucket.seek(10)
-    bucket.add("a", 3.5, {"x": 1.0})
+    bucket.add(bucket.feed("a"), 3.5, {"x": 1.0})
     assert column(bucket, 1) == [None]
     assert bucket.feeds["a"].late == 1
 
@@ -89,7 +91,21 @@ def test_late_data_is_not_shown_as_the_present():
 def test_a_silenced_source_stands_no_longer():
     bucket = Bucket(1.0, [Source("a", hold_s=math.inf)])
     bucket.seek(0)
-    bucket.add("a", 0.5, {"x": 1.0})
+    bucket.add(bucket.feed("a"), 0.5, {"x": 1.0})
     bucket.silence("a")
-    bucket.add("a", 2.5, {"x": 2.0})
+    bucket.add(bucket.feed("a"), 2.5, {"x": 2.0})
     assert column(bucket, 4) == [1.0, None, 2.0, 2.0]
+
+
+def test_channels_that_come_in_separate_messages_each_stand():
+    bucket = Bucket(1.0, [Source("a", hold_s=5)])
+    bucket.seek(0)
+    for at, readings in (
+        (0.1, {"x": 1.0}),
+        (0.2, {"y": 8.0}),
+        (0.3, {"x": 0.0}),
+        (0.4, {"x": 2.0}),
+    ):
+        bucket.add(bucket.feed("a"), at, readings)
+    rows = [dict(zip(bucket.channels, tick.row)) for tick in (bucket.close(), bucket.close())]
+    assert rows == [{("a", "x"): 1.0, ("a", "y"): 8.0}, {("a", "x"): 2.0, ("a", "y"): 8.0}]

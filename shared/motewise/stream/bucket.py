@@ -5,7 +5,7 @@ source is not a dead one. Every sample is counted once: as placed, late, duplica
 """
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from statistics import median
@@ -20,11 +20,7 @@ Channel = tuple[str, str]  # source, name
 Readings = Mapping[str, float | None]
 
 
-class Claim(NamedTuple):
-    """A mass that a source formed itself, and the id of the model that it used."""
-
-    mass: Mapping[str, float]
-    model: int | None
+Claim = tuple[Mapping[str, float], int | None]  # a mass that a source formed, and its model
 
 
 class Tick(NamedTuple):
@@ -60,7 +56,7 @@ class Feed:
         return at + (HOLD_PERIODS * self.period_s if hold_s is None else hold_s)
 
 
-Samples = dict[tuple[Feed, float], tuple[Readings, Claim | None]]
+Samples = dict[float, tuple[Readings, Claim | None]]  # of one source in one tick, by time
 
 
 class Bucket:
@@ -69,7 +65,9 @@ class Bucket:
         self.feeds: dict[str, Feed] = {}
         self.channels: list[Channel] = []  # only ever grows
         self.next_tick: int | None = None
-        self._open: dict[int, Samples] = {}
+        self._open: defaultdict[int, defaultdict[Feed, Samples]] = defaultdict(
+            lambda: defaultdict(dict)
+        )
         self._values: list[float] = []
         self._taken: list[float] = []
         self._expires: list[float] = []
@@ -78,7 +76,7 @@ class Bucket:
 
     @property
     def waiting(self) -> int:
-        return sum(map(len, self._open.values()))
+        return sum(len(samples) for tick in self._open.values() for samples in tick.values())
 
     def first_open(self) -> int | None:
         """The earliest tick in which samples wait."""
@@ -92,24 +90,22 @@ class Bucket:
     def feed(self, name: str) -> Feed:
         return self.feeds.get(name) or self.describe(Source(name))
 
-    def add(self, name: str, at: float, readings: Readings, claim: Claim | None = None) -> None:
-        feed = self.feed(name)
+    def add(self, feed: Feed, at: float, readings: Readings, claim: Claim | None = None) -> None:
         number = math.floor(at / self.tick_s)
         if self.next_tick is not None and number < self.next_tick:
             feed.late += 1
             self._hold(feed, at, readings, claim, -math.inf)
             return
-        samples = self._open.setdefault(number, {})
-        twin = samples.get((feed, at))
-        if twin is not None:
+        samples = self._open[number][feed]
+        if at in samples:
             feed.duplicates += 1
-            readings = {**twin[0], **readings}
-        samples[feed, at] = readings, claim
+            readings = {**samples[at][0], **readings}
+        samples[at] = readings, claim
 
     def silence(self, name: str) -> None:
         """Nothing that the source has sent so far stands beyond its own tick."""
         feed = self.feed(name)
-        waiting = (at for samples in self._open.values() for owner, at in samples if owner is feed)
+        waiting = (at for tick in self._open.values() for at in tick.get(feed, ()))
         feed.silent_since = max(waiting, default=feed.last_at)
         feed.claim = None
         for column in feed.columns.values():
@@ -119,9 +115,10 @@ class Bucket:
         """Go on from tick `number`. Samples before it are late; after a step back, none stand."""
         stepped_back = self.next_tick is not None and number < self.next_tick
         for passed in sorted(n for n in self._open if stepped_back or n < number):
-            for (feed, at), (readings, claim) in self._open.pop(passed).items():
-                feed.late += 1
-                self._hold(feed, at, readings, claim, -math.inf)
+            for feed, samples in self._open.pop(passed).items():
+                feed.late += len(samples)
+                for at in sorted(samples):
+                    self._hold(feed, at, *samples[at], -math.inf)
         if stepped_back:
             self._taken = [-math.inf] * len(self.channels)
             self._expires = [e if e == math.inf else -math.inf for e in self._expires]
@@ -135,17 +132,38 @@ class Bucket:
         assert number is not None
         self.next_tick = number + 1
         end = self.next_tick * self.tick_s
-        samples = self._open.pop(number, {})
-        for (feed, at), (readings, claim) in samples.items():
-            feed.placed += 1
-            self._hold(feed, at, readings, claim, end)
+        means: dict[int, float] = {}
+        for feed, samples in self._open.pop(number, {}).items():
+            feed.placed += len(samples)
+            if len(samples) > 1:
+                means |= self._hold_several(feed, samples, end)
+            else:
+                at, (readings, claim) = samples.popitem()
+                self._hold(feed, at, readings, claim, end)
         standing = zip(self._values, self._expires, strict=True)
         row = [value if expires >= end else math.nan for value, expires in standing]
-        if len({feed for feed, _ in samples}) < len(samples):
-            _average(samples, row)
+        for column, mean in means.items():
+            row[column] = mean
         feeds = self.feeds.items()
         claims = {name: f.claim for name, f in feeds if f.claim and f.claim_expires >= end}
         return Tick(number, row, claims)
+
+    def _hold_several(self, feed: Feed, samples: Samples, end: float) -> dict[int, float]:
+        """Hold each channel's newest reading, and return the channels' means."""
+        times = sorted(samples)
+        ordered = [samples[at][0] for at in times]
+        newest: dict[str, tuple[float, float | None]] = {}
+        for at, readings in zip(reversed(times), reversed(ordered), strict=True):
+            if not readings.keys() <= newest.keys():
+                newest = {name: (at, value) for name, value in readings.items()} | newest
+        for at in sorted({at for at, _ in newest.values()} | {*times[-2:]}):
+            last = {name: value for name, (taken, value) in newest.items() if taken == at}
+            self._hold(feed, at, last, samples[at][1], end)
+        means = {}
+        for name in newest.keys() & feed.columns.keys():
+            if values := [value for r in ordered if (value := r.get(name)) is not None]:
+                means[feed.columns[name]] = sum(values) / len(values)
+        return means
 
     def _hold(
         self, feed: Feed, at: float, readings: Readings, claim: Claim | None, at_least: float
@@ -172,13 +190,3 @@ class Bucket:
         self._taken.append(-math.inf)
         self._expires.append(-math.inf)
         return feed.columns[name]
-
-
-def _average(samples: Samples, row: list[float]) -> None:
-    seen: dict[int, list[float]] = {}
-    for (feed, _), (readings, _) in samples.items():
-        for name, value in readings.items():
-            if value is not None and name in feed.columns:
-                seen.setdefault(feed.columns[name], []).append(value)
-    for column, values in seen.items():
-        row[column] = sum(values) / len(values)

@@ -13,6 +13,7 @@ PACE_TOLERANCE = 0.1
 class SourceClock:
     def __init__(self) -> None:
         self._offsets: dict[int, float] = {}
+        self._run_least = 0.0
         self._start_run(None, 0.0, 0.0)
 
     def place(
@@ -50,4 +51,4 @@ class SourceClock:
     def _start_run(self, boot: int | None, up_s: float, arrival_s: float) -> None:
         self._run_boot, self._run_up, self._run_arrival = boot, up_s, arrival_s
         self._run_frames = 1
-        self._run_least: float = arrival_s - up_s
+        self._run_least = arrival_s - up_s

@@ -81,7 +81,7 @@ def align(
         bucket.seek(first)
         for number in range(first, stop):
             while sample is not None and sample[1] < (number + 1) * settings.tick_s:
-                bucket.add(*sample)
+                bucket.add(bucket.feed(sample[0]), *sample[1:])
                 sample = next(samples, None)
             tick = bucket.close()
             closed.append((tick.number, np.array(tick.row)))

@@ -76,8 +76,8 @@ class UntrainedJudge:
         sources = list(self._bucket.feeds)
         masses = np.zeros((len(measured), len(sources), len(classes)))
         for i, offered in enumerate(claims):
-            for name, claim in offered.items():
-                masses[i, sources.index(name)] = [claim.mass.get(c, 0.0) for c in classes]
+            for name, (mass, _) in offered.items():
+                masses[i, sources.index(name)] = [mass.get(c, 0.0) for c in classes]
         masses /= np.maximum(masses.sum(axis=2, keepdims=True), 1)
         tree = self._tree_masses(measured, repaired, classes)
         voices = masses.any(axis=2).sum(axis=1) + tree.any(axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from motewise.core.protocol import MAX_CLASSES
 from motewise.stream.answer import Answer, Repair, compose
-from motewise.stream.bucket import Bucket, Claim, Readings, Tick
+from motewise.stream.bucket import Bucket, Readings, Tick
 from motewise.stream.history import MAX_LABELLED_TICKS, first_tick_from
 from motewise.stream.judges import TrainedJudge, UntrainedJudge
 from motewise.stream.models import ZoneModels
@@ -62,7 +62,7 @@ class Zone:
         if feed.source.relay:
             mass = {name: value for name, value in readings.items() if value is not None}
             self._meet(mass)
-        self._bucket.add(source, at, readings, Claim(mass, model) if mass else None)
+        self._bucket.add(feed, at, readings, (mass, model) if mass else None)
 
     def silence(self, source: str) -> None:
         self._bucket.silence(source)

@@ -67,7 +67,7 @@ class Export:
                 if due - number > IDLE_TICKS and number % IDLE_TICKS == 0:
                     number = self._next_lived(number, due)
                     bucket.seek(number)
-            bucket.add(*sample)
+            bucket.add(bucket.feed(sample[0]), *sample[1:])
         yield bucket.close()
 
     def _samples(self) -> Iterator[Sample]:

@@ -106,18 +106,30 @@ class Hearing:
         ignored = lying.take(panel.owners, axis=1)
         features, novelty = self._memory.features(measured, ignored)
         tree = self._tree_proba(np.where(ignored, np.nan, repaired))
-        own = np.empty((PRIOR, len(measured), len(panel.classes)))
-        own[FOREST], own[NETWORKS] = panel.forest.proba(features), panel.networks.proba(features)
-        own[NEIGHBOURS], own[TREE] = panel.neighbours.proba(features), tree[:, : own.shape[2]]
+        present = (known > ignored).sum(axis=1)
+        own = self._own_proba(features, tree, present)
         terms = np.empty((len(measured), NODES + len(self._witnesses), len(panel.classes)))
         _gather(own, nodes, lying, panel.prior, _RATES, self._past, terms)
-        present, zone = (known > ignored).sum(axis=1), own[:TREE].sum(axis=0) / TREE
+        zone = own[:TREE].sum(axis=0) / TREE
         return Evidence(terms, masses, live, lying, contradiction, present, novelty, zone, tree)
 
     @property
     def tree_classes(self) -> list[str]:
         """The columns of `Evidence.tree`."""
         return self._tree_classes
+
+    def _own_proba(self, features: np.ndarray, tree: np.ndarray, present: np.ndarray) -> np.ndarray:
+        """Members by rows by classes. With no readings, none knows more than the prior."""
+        panel, heard = self._panel, np.count_nonzero(present)
+        own = np.empty((PRIOR, len(features), len(panel.classes)))
+        if heard:
+            own[FOREST] = panel.forest.proba(features)
+            own[NETWORKS] = panel.networks.proba(features)
+            own[NEIGHBOURS] = panel.neighbours.proba(features)
+            own[TREE] = tree[:, : len(panel.classes)]
+        if heard < len(present):
+            own[:, present == 0] = panel.prior
+        return own
 
     def _masses(
         self, rows: np.ndarray, live: np.ndarray, claims: Sequence[Mapping[str, Claim]]
@@ -126,9 +138,9 @@ class Hearing:
         masses, unformed = np.zeros((*live.shape, len(classes))), live.copy()
         for i, offered in enumerate(claims):
             for s, witness in enumerate(self._witnesses):
-                claim = offered.get(witness.name)
-                if claim and claim.model == witness.model_id and unformed[i, s]:
-                    masses[i, s] = [claim.mass.get(name, 0.0) for name in classes]
+                mass, model = offered.get(witness.name, (None, None))
+                if mass and model == witness.model_id and unformed[i, s]:
+                    masses[i, s] = [mass.get(name, 0.0) for name in classes]
                     unformed[i, s] = False
         for s in np.flatnonzero(unformed.any(axis=0)).tolist():
             masses[unformed[:, s], s] = self._witnesses[s].form(rows[unformed[:, s]])

@@ -29,7 +29,8 @@ def _grow(
     steps: np.ndarray, truth: np.ndarray, classes: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, place = np.arange(len(truth)), np.zeros(len(truth), np.intp)  # each row's node, by level
-    levels, votes, numbered, leaves, width = [], [], 0, 0, 1
+    levels: list[np.ndarray] = []
+    votes, numbered, leaves, width = [], 0, 0, 1
     while width:
         counts = np.bincount(place * classes + truth[rows], minlength=width * classes)
         counts = counts.reshape(width, classes)

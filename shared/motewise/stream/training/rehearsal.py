@@ -95,16 +95,16 @@ def examples(
     most = min(MAX_EXAMPLES, MAX_CELLS // scaling.width)
     wanted = np.clip(EXAMPLES_A_ROW * np.count_nonzero(truth != UNLABELLED), MIN_EXAMPLES, most)
     plays = np.clip(PLAYED_CELLS // rows.size, MIN_PLAYS, MAX_PLAYS)
-    pieces, parts = runs(truth), []
-    for play in range(plays):
+    pieces, labelled = runs(truth), np.count_nonzero(truth != UNLABELLED)
+    places = rng.permutation(plays * min(wanted // plays, labelled)).reshape(plays, -1)
+    found = Examples(np.empty((places.size, scaling.width), np.float32), np.empty(places.size, int))
+    for play, place in enumerate(places):
         order = np.arange(len(rows))
         if play % 4 == 1:
             order = np.concatenate([pieces[i] for i in rng.permutation(len(pieces))])
         dead = outages(len(order), owners, OUTAGE_TICKS[play % 3], rng) & (play % 8 > 0)
         forget = dead & (play % 8 == 3)  # an outage so long that the past is gone too
         features, _ = Memory(scaling).features(np.where(dead, np.nan, rows[order]), forget)
-        kept = rng.permutation(np.flatnonzero(truth[order] != UNLABELLED))[: wanted // plays]
-        parts.append((features[kept], order[kept]))
-    features, origin = map(np.concatenate, zip(*parts, strict=True))
-    order = rng.permutation(len(origin))
-    return Examples(features[order], origin[order])
+        kept = rng.permutation(np.flatnonzero(truth[order] != UNLABELLED))[: len(place)]
+        found.features[place], found.origin[place] = features[kept], order[kept]
+    return found

@@ -1,7 +1,8 @@
 """Learns discounts from the record of each source on stretches that it had not seen."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.optimize import minimize
 
 from motewise.learn import calibration
 from motewise.stream.fusion.discounts import Discounts, withhold
@@ -12,6 +13,7 @@ CAUTION = 2.0  # pulls the weights towards the usual ones, as strongly as this m
 LEAST_LIMIT = 0.65
 LIMIT_MARGIN = 0.1
 MAX_ROWS = 12_000
+MAX_STEPS, LEAST_SLOPE = 200, 1e-4
 
 
 def fit_discounts(
@@ -40,14 +42,33 @@ def _fit_weights(
     usual[:, NODES:] = 0.1 / (width - NODES)
     hit = np.eye(classes)[truth]
 
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(usual.shape)
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         proba = softmax(((blend @ weights)[:, None] @ terms)[:, 0])
         slope = blend.T @ (terms @ (proba - hit)[:, :, None])[:, :, 0] / count
         pull = CAUTION / stretches * (weights - usual)
         value = -np.log(proba[np.arange(count), truth] + 1e-300).mean()
-        return value + (pull * (weights - usual)).sum() / 2, (slope + pull).ravel()
+        return value + (pull * (weights - usual)).sum() / 2, slope + pull
 
-    bounds = [(0, None)] * usual.size
-    found = minimize(loss, usual.ravel(), jac=True, bounds=bounds, options={"ftol": 1e-6})
-    return found.x.reshape(usual.shape)
+    return minimise(loss, usual)
+
+
+def minimise(
+    loss: Callable[[np.ndarray], tuple[float, np.ndarray]], point: np.ndarray
+) -> np.ndarray:
+    """The lowest point with no negative part of a convex `loss`, which also gives its slope.
+
+    Spectral projected gradient; importing SciPy's optimisers would add a fifth to the trainer.
+    """
+    (value, slope), rate = loss(point), 1.0
+    recent = [value]
+    for _ in range(MAX_STEPS):
+        if abs(np.minimum(point, slope)).max() < LEAST_SLOPE:
+            break
+        step = np.maximum(point - rate * slope, 0) - point
+        while (found := loss(point + step))[0] > max(recent[-10:]) and abs(step).max() > 1e-9:
+            step /= 2
+        curvature = (step * (found[1] - slope)).sum()
+        rate = (step * step).sum() / curvature if curvature > 0 else 1.0
+        point, slope = point + step, found[1]
+        recent.append(found[0])
+    return point
