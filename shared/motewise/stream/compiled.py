@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,10 +39,10 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
     if not COMPILED:
         return function
-    compiled = numba.njit(nogil=True, **_LEAN)(function)
-    with suppress(RuntimeError):  # no folder can be written, so each run compiles anew
-        compiled.enable_caching()
-    return compiled
+    try:
+        return numba.njit(cache=True, nogil=True, **_LEAN)(function)
+    except RuntimeError:  # no folder can be written, so each run compiles anew
+        return numba.njit(nogil=True, **_LEAN)(function)
 
 
 def step(function: Function) -> Function:

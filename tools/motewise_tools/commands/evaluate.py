@@ -41,8 +41,9 @@ def command(
 
         examples = read_examples(file, table_options)
         held = choose_split(examples, split, seed)
+        estimator = partial(make_estimator, method, risk, seed)
+        estimator()  # loads scikit-learn while there is a spinner
     terminal.tell(examples.notes)
-    estimator = partial(make_estimator, method, risk, seed)
     result = evaluate(examples, held, estimator, folds, seed, terminal.track)
     rows, columns = examples.readings.shape
     how = (
