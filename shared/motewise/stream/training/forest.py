@@ -11,7 +11,7 @@ MAX_EXAMPLES = 24_000  # with two in a leaf, a tree's nodes can be numbered in 1
 MIN_LEAF = 2
 MAX_DEPTH = 40
 JUDGES = 128  # about this many of a node's examples choose its split
-STRAYS_SHARE = 1 / 8000  # a node is split while at least this share of all are not its majority
+MIN_STRAYS = 3  # a node is split while this many of its examples are outside its majority
 
 
 def fit_forest(
@@ -35,7 +35,7 @@ def _grow(
         counts = np.bincount(place * classes + truth[rows], minlength=width * classes)
         counts = counts.reshape(width, classes)
         sizes = counts.sum(axis=1)
-        mixed = sizes - counts.max(axis=1) >= max(1, STRAYS_SHARE * len(truth))
+        mixed = sizes - counts.max(axis=1) >= MIN_STRAYS
         quota = mixed * (len(levels) < MAX_DEPTH) * JUDGES / sizes
         judges = np.flatnonzero(rng.random(len(rows)) < quota[place])
         nodes = np.zeros((width, 3), np.intp)
