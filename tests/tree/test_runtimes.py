@@ -1,12 +1,13 @@
 """The tree and ARC without numba, and what importing them costs."""
 
+import runpy
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from motewise.stream.compiled import COMPILED
+from motewise.stream.compiled import COMPILED, lean_kernel
 
 SCRIPT = """
 import sys
@@ -38,3 +39,14 @@ def test_same_results_without_numba(tmp_path):
     with np.load(tmp_path / "plain.npz") as plain, np.load(tmp_path / "compiled.npz") as compiled:
         for name in compiled:
             assert plain[name] == pytest.approx(compiled[name], abs=1e-7, nan_ok=True)
+
+
+def test_a_kernel_runs_where_numba_has_no_folder_for_its_cache(tmp_path, monkeypatch):
+    (tmp_path / "__pycache__").touch()  # a file, which not even root can use as a folder
+    (tmp_path / "doubling.py").write_text("def double(x):\n    return 2 * x\n")
+    monkeypatch.setattr("numba.config.CACHE_DIR", "")
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "__pycache__"))
+    double = runpy.run_path(str(tmp_path / "doubling.py"))["double"]
+    assert lean_kernel(double)(21) == 42
+    assert lean_kernel(double).stats.cache_path is None
