@@ -1,3 +1,5 @@
+import gc
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -163,3 +165,17 @@ def test_a_damaged_file_of_models_is_refused(models):
     for damaged in (b"", models[:1000], models[:5000] + b"\0" * 9 + models[5009:]):
         with pytest.raises(InputError, match="damaged"):
             ZoneModels.from_bytes(damaged)
+
+
+def test_a_labelled_zone_with_outages_does_not_grow(models):
+    zone = Zone(SETTINGS)
+    zone.install(ZoneModels.from_bytes(models))
+    readings = FUTURE.readings.copy()
+    readings[1000:1500, 0] = np.nan
+    sizes = []
+    for lap in range(5):
+        zone.label(lap * 3000, lap * 3000 + 10, "busy")
+        scenes.play(zone, readings, lap * 3000)
+        gc.collect()
+        sizes.append(sys.getallocatedblocks())
+    assert sizes[-1] - sizes[2] < 1000  # one object kept for each tick would be 6,000
