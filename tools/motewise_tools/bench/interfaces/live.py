@@ -39,7 +39,8 @@ def measure(folder: Path) -> Iterator[Goal]:
 
 
 def _into_the_sink(folder: Path, broker: Mosquitto) -> Iterator[Goal]:
-    tables = gateway_site.tables(1) | {"limits": {"messages_per_s": math.inf}}
+    tables = gateway_site.tables(1)
+    tables["limits"] = {"messages_per_s": math.inf}
     with SinkProcess(folder / "site", broker, tables) as first, Store(first.site.store.path) as db:
         plant = Plant(first.site)
         plant.add_history(db, [ZONE], plant.began, LESSON_TICKS)
