@@ -24,7 +24,7 @@ def run(folder, table, *options):
 
 def replay(folder, table):
     done = run(folder, table, *NODES)
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, done.stderr) == (0, "") and done.stdout.startswith("Wrote")
     return pd.read_csv(folder / "out.csv")
 
 

@@ -1,5 +1,6 @@
 import json
-from itertools import count, pairwise
+from collections import Counter
+from itertools import count, islice, pairwise
 from random import Random
 
 import pytest
@@ -76,10 +77,17 @@ def test_through_every_fault_the_sink_stores_each_frame_once():
     gateway = Gateway(site_for(scenes, BrokerConfig(), 1.0), START)
     network = VirtualNetwork(fleet, gateway, START)
     network.run(60)
-    fleet.stop_sampling()
-    network.run(120)
+    fleet.stop_sampling(network.now)
+    network.run(5)
     assert fleet.unconfirmed == 0 and gateway.counters["duplicates"] > 0
     assert 200 < gateway.store.value("SELECT count(*) FROM frames") == fleet.samples < 360
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tour_shows_every_class_in_the_first_thirty_samples(seed):
+    for scene in building(seed=seed, tour=True):
+        seen = Counter(moment.truth for moment in islice(scene.moments, 30))
+        assert seen == {"empty": 10, "working": 10, "meeting": 10}
 
 
 def test_a_touched_switch_ends_the_script():

@@ -5,7 +5,7 @@ changes no answer's inputs: it answers the block row by row, and only then learn
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -87,19 +87,19 @@ class Replay:
         }
         self._tick = 0
 
-    def run(self, progress: Callable[[int], None]) -> Replayed:
+    def run(self, track: Callable[[Iterable, str], Iterable]) -> Replayed:
+        """`track` passes on what it is given, and may show progress."""
         self._gateway.clock_was_set(START_S)
         for node in self._nodes.values():
             node.connected(0)
         self._settle()
         breaks = _breaks(self._table)
-        for first, stop in _blocks(breaks):
+        for first, stop in track(list(_blocks(breaks)), "Replaying"):
             if breaks[first]:
                 self._gateway.zones[ZONE].zone.forget()
             self._label(first, stop)
             self._sample(first, stop)
             self._settle()
-            progress(stop - first)
         counters = self._gateway.counters
         self._result.frames, self._result.trainings = counters["frames"], counters["trainings"]
         return self._result

@@ -21,9 +21,6 @@ def command(
 ) -> None:
     """Play a recording through the whole network, in virtual time."""
     started = time.monotonic()
-    from rich.console import Console
-    from rich.progress import Progress
-
     from motewise_tools.offline import terminal
     from motewise_tools.recording import node_columns
     from motewise_tools.replay import Replay, summary
@@ -38,10 +35,7 @@ def command(
     nodes = node_columns(table, node or [])
     unused = table.readings.columns.difference([c for own in nodes.values() for c in own])
     terminal.tell(table.notes + [f"No --node matches {listed(unused)}."] * bool(len(unused)))
-    replay = Replay(table, nodes, risk, rule, predictor)
-    with Progress(console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("Replaying", total=len(table.readings))
-        result = replay.run(lambda rows: progress.advance(task, rows))
+    result = Replay(table, nodes, risk, rule, predictor).run(terminal.track)
     rows = table.row_of_input
     details = {name: [column[row] for row in rows] for name, column in result.details.items()}
     write_answers(out, result.classes, result.proba[rows], result.sets[rows], details, source=file)

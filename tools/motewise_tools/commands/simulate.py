@@ -74,7 +74,7 @@ def command(
         scenes = target.placed_in(config, played) if played else target.rooms_of(config, seed)
         target.check_no_boards(config, scenes)
     else:
-        scenes = played or building(nodes or NODES, seed)
+        scenes = played or building(nodes or NODES, seed, tour=True)
         broker = BrokerConfig(
             host=host or ("127.0.0.1" if user or ca_file else None),
             port=port,

@@ -22,6 +22,7 @@ STEP_S = 120.0
 DAY_S = 86400
 FIRST_HOUR = 6
 STAY_S = (1800, 5400)
+TOUR_STEPS = 10
 FULL_ROOM = 7  # people
 OUTDOOR_PPM = 420
 PPM_A_PERSON = 100  # 5 mL/s each, into 60 m³ of air that is changed three times an hour
@@ -30,13 +31,15 @@ LAMP_TIMER_S = 240
 NOISE = {"co2": 12, "temperature": 0.05, "humidity": 0.4, "light": 6, "motion": 0, "sound": 1}
 
 
-def building(nodes: int = 6, seed: int = 0, step_s: float = STEP_S) -> list[Scene]:
+def building(
+    nodes: int = 6, seed: int = 0, step_s: float = STEP_S, tour: bool = False
+) -> list[Scene]:
     """Rooms of three nodes each. `step_s` of the building's time pass between moments."""
     scenes = []
     for number, first in enumerate(range(0, nodes, len(KINDS))):
         name = ROOMS[number] if number < len(ROOMS) else f"room{number + 1}"
         names = [f"{name}-{kind}" for kind in KINDS][: nodes - first]
-        scenes.append(room(name, names, CLASSES, seed, step_s))
+        scenes.append(room(name, names, CLASSES, seed, step_s, tour))
     return scenes
 
 
@@ -46,28 +49,31 @@ def room(
     classes: Sequence[str] = CLASSES,
     seed: int = 0,
     step_s: float = STEP_S,
+    tour: bool = False,
 ) -> Scene:
     """The first class is the empty room, and each further one is busier.
 
     Nodes take the kinds of sensor in turn. Fewer than three share all the kinds among them.
+    A `tour` keeps the first stay in each class short, so that a new sink soon has labels of all.
     """
     channels: dict[str, list[str]] = {node: [] for node in nodes}
     for _, node, kind in zip(
         range(max(len(nodes), len(KINDS))), cycle(nodes), cycle(KINDS), strict=False
     ):
         channels[node] += KINDS[kind]
-    moments = _moments(channels, classes, Random(f"{seed} room {zone}"), step_s)
+    moments = _moments(channels, classes, Random(f"{seed} room {zone}"), step_s, tour)
     return Scene(zone, list(classes), channels, moments)
 
 
 def _moments(
-    channels: dict[str, list[str]], classes: Sequence[str], rng: Random, step_s: float
+    channels: dict[str, list[str]], classes: Sequence[str], rng: Random, step_s: float, tour: bool
 ) -> Iterator[Moment]:
     physics = _Physics(rng, step_s)
-    for level in _levels(len(classes), rng):
+    for stay, level in enumerate(_levels(len(classes), rng)):
         bustle = level / max(len(classes) - 1, 1)
         people = level and max(1, round(FULL_ROOM * bustle**2 * rng.uniform(0.7, 1.3)))
-        for _ in range(math.ceil(rng.uniform(*STAY_S) / step_s)):
+        steps = math.ceil(rng.uniform(*STAY_S) / step_s)
+        for _ in range(TOUR_STEPS if tour and stay < len(classes) else steps):
             values = physics.step(people, talk=0.9 * bustle**4)
             readings: dict[str, list[float | None]] = {
                 node: [round(max(0, rng.gauss(values[name], NOISE[name])), 2) for name in names]

@@ -104,11 +104,15 @@ class Fleet:
     def switch(self, name: str, on: bool) -> None:
         self._members[name].switched_on = on
 
-    def stop_sampling(self) -> None:
-        """End the scenes. The dead come back and stalled links clear, to hand in their frames."""
-        self._scenes = []
-        for member in self._members.values():
+    def stop_sampling(self, now: float) -> None:
+        """End the scenes and the faults, so that the nodes can hand in their frames at once."""
+        lossy, self._faults, self._scenes = self._faults.loss, NO_FAULTS, []
+        self._travelling = [(now, order, up, sent) for _, order, up, sent in self._travelling]
+        heapq.heapify(self._travelling)
+        for name, member in self._members.items():
             member.dead.on = member.stalled.on = False
+            if lossy and len(member.node.outbox):
+                self.connected(name, now)  # it sends all again, without waiting for a timeout
 
     def connected(self, name: str, now: float) -> None:
         self.nodes[name].connected(self._up_ms(now))

@@ -40,11 +40,11 @@ def run(
             status.update(
                 f"{online:,} of {len(fleet.nodes):,} nodes online; {_counts(live, labeller)}"
             )
-        fleet.stop_sampling()
+        fleet.stop_sampling(live.now())
         labeller.finish()
         status.update("Waiting for the sink to confirm the rest; Ctrl-C gives up")
         _hand_in(live, labeller)
-    summary = f"{len(fleet.nodes):,} nodes in {len(scenes):,} zones: {_counts(live, labeller)}"
+    summary = f"Nodes: {len(fleet.nodes):,}. Zones: {len(scenes):,}. {_counts(live, labeller)}."
     if unheard := [name for name, node in fleet.nodes.items() if not node.received_ms]:
         summary += f"\nNo sink answered {len(unheard):,} of the nodes, such as {unheard[0]}."
         summary += " Is one running, with these nodes in its site? --write-site writes such a site."

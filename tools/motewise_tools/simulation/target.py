@@ -22,7 +22,7 @@ from motewise_tools.simulation.scene import Scene
 def rooms_of(site: Site, seed: int) -> list[Scene]:
     """A room for each zone that has nodes."""
     scenes = [
-        room(name, zone.nodes, zone.classes or CLASSES, seed)
+        room(name, zone.nodes, zone.classes or CLASSES, seed, tour=True)
         for name, zone in site.zones.items()
         if zone.nodes
     ]
