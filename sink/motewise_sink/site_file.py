@@ -43,7 +43,7 @@ def load_site(path: Path) -> Site:
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file} is over {MAX_FILE_BYTES >> 20} MB, too large for a site file")
     try:
-        return _site(tomllib.loads(file.read_text("utf-8-sig")), file.parent.absolute())
+        return site_of(tomllib.loads(file.read_text("utf-8-sig")), file.parent.absolute())
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -68,20 +68,20 @@ def read_secret(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
-def _site(tables: dict[str, Any], folder: Path) -> Site:
+def site_of(tables: dict[str, Any], folder: Path) -> Site:
     version = tables.get("version", VERSION)
     if version != VERSION:
         raise InputError(f"version is {version!r}, but this Motewise reads {VERSION}; upgrade it")
     if isinstance(tables.get("zones"), dict):
         # One by one, because msgspec leaves the keys of a dict out of its messages.
         for name, zone in tables["zones"].items():
-            _convert(zone, ZoneConfig, folder, f"zones.{name}")
-    site = _convert(tables, Site, folder, "")
+            section_of(zone, ZoneConfig, folder, f"zones.{name}")
+    site = section_of(tables, Site, folder, "")
     site.store.path = folder / site.store.path
     return site
 
 
-def _convert(table: Any, kind: type[_S], folder: Path, where: str) -> _S:
+def section_of(table: Any, kind: type[_S], folder: Path, where: str) -> _S:
     def path(_: type, value: Any) -> Path:
         if not isinstance(value, str):
             raise TypeError("Expected a path in quotes")

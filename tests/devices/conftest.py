@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from motewise_sink import wiring
-from motewise_sink.site_file import _site
+from motewise_sink.site_file import site_of
 from motewise_sink.store import Store
 from support.gateway import T0, Rig
 
@@ -13,7 +13,7 @@ class WiredRig(Rig):
     """A connected gateway with the adapters that its site asks for, in virtual time."""
 
     def __init__(self, text, folder, now):
-        site = _site(tomllib.loads(text), folder)
+        site = site_of(tomllib.loads(text), folder)
         super().__init__(site, Store(site.store.path), now)
         for adapter in wiring.adapters(self.gateway):
             self.gateway.attach(adapter)

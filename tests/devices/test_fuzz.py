@@ -7,7 +7,7 @@ import pytest
 
 from motewise_sink.config import Site
 from motewise_sink.messages import MAX_READING
-from motewise_sink.site_file import _site
+from motewise_sink.site_file import site_of
 from motewise_tools.discovery.draft_text import draft
 from motewise_tools.discovery.drafting import find_devices
 from motewise_tools.discovery.showing import table
@@ -104,5 +104,5 @@ def test_whatever_is_heard_drafts_as_a_valid_site_in_printable_text():
     devices = [device.settings for device in found if device.settings]
     text = draft("hall", devices)
     assert len(devices) > 50 and tomllib.loads(text) == {"zones": {"hall": {"devices": devices}}}
-    assert len(_site(tomllib.loads(text), Path()).zones["hall"].devices) == len(devices)
+    assert len(site_of(tomllib.loads(text), Path()).zones["hall"].devices) == len(devices)
     assert all(line.isprintable() for line in [*text.split("\n"), *table(found, 5000)])

@@ -14,12 +14,12 @@ from motewise_sink.config import ZoneConfig
 from motewise_sink.store import History
 from motewise_sink.training import longest_hold_s, standing_readings
 from motewise_tools.daily.private import replacing_privately
-from motewise_tools.tables.answers import _cell
+from motewise_tools.tables.answers import csv_cell
 
 KINDS = ("readings", "answers", "labels")
 IDLE_TICKS = 64  # a longer time with no frames and no answers was not lived, or was pruned
 
-text_cell = lru_cache(maxsize=4096)(_cell)
+text_cell = lru_cache(maxsize=4096)(csv_cell)
 
 
 class Export:

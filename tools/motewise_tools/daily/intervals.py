@@ -14,7 +14,7 @@ from motewise_tools.tables.columns import to_labels
 from motewise_tools.tables.dates import DAY
 from motewise_tools.tables.delimited import read_delimited
 from motewise_tools.tables.options import TableOptions
-from motewise_tools.tables.reader import _read_text
+from motewise_tools.tables.reader import read_text
 from motewise_tools.tables.spelling import CLOCK, fold, listed, tidy, value_key
 from motewise_tools.tables.times import take_times
 
@@ -33,7 +33,7 @@ class Intervals(NamedTuple):
 def read_intervals(path: Path, zone: str, classes: list[str], options: TableOptions) -> Intervals:
     """The zone's rows of a table of start, end and class, with `classes` spelled as the zone's."""
     try:
-        text = _read_text(path, options.encoding)
+        text = read_text(path, options.encoding)
         if text.count("\n") > 10 * MAX_SPANS:
             raise InputError(f"one import takes at most {MAX_SPANS:,} labels: split the file")
         return _intervals(read_delimited(text, options, ()), zone, classes, options)

@@ -8,7 +8,7 @@ from typing import Any
 import tomlkit
 
 from motewise.core.errors import InputError
-from motewise_sink.site_file import _site, load_site
+from motewise_sink.site_file import load_site, site_of
 from motewise_tools.tables.output import replacing
 
 Settings = dict[str, Any]
@@ -27,7 +27,7 @@ def add_to_zone(file: Path, zone: str, devices: Sequence[Settings]) -> None:
     text = _with_devices(before, zone, devices)
     if tomllib.loads(text) != wanted:
         raise InputError(f"cannot add to {file} as it is laid out; paste the draft in yourself")
-    _site(wanted, file.parent)  # for its errors
+    site_of(wanted, file.parent)  # for its errors
     newline = "\r\n" if b"\r\n" in file.read_bytes() else "\n"
     with replacing(file) as copy:
         copy.write_text(text, "utf-8", newline=newline)

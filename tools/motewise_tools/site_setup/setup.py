@@ -15,7 +15,7 @@ from motewise.core.errors import InputError
 from motewise_sink import rights
 from motewise_sink.broker import is_loopback
 from motewise_sink.config import Site
-from motewise_sink.site_file import FILE_NAME, _site, load_site
+from motewise_sink.site_file import FILE_NAME, load_site, site_of
 from motewise_tools.flashing.node_file import Broker
 from motewise_tools.flashing.profiles import load_profile
 from motewise_tools.site_setup.files import Plan, template, text_of
@@ -51,7 +51,7 @@ def set_up(
     elif nodes:
         settings.setdefault("listen", EVERYWHERE)
     text = add_to_site(text_of(file) or template("site.toml"), zones, nodes, settings)
-    site = _site(tomllib.loads(text), folder)
+    site = site_of(tomllib.loads(text), folder)
 
     plan = Plan()
     plan.extend(file, text)

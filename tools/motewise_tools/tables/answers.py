@@ -36,14 +36,14 @@ def write_answers(
         **{f"p_{name}": _probability_cells(proba[:, i]) for i, name in enumerate(names)},
         **{name: _cells(values) for name, values in (extra or {}).items()},
     }
-    target.write(",".join(map(_cell, columns)) + "\n")
+    target.write(",".join(map(csv_cell, columns)) + "\n")
     for start in range(0, len(proba), CHUNK_ROWS):
         chunk = [column[start : start + CHUNK_ROWS].tolist() for column in columns.values()]
         target.write("\n".join(map(",".join, zip(*chunk, strict=True))) + "\n")
     return None
 
 
-def _cell(text: str) -> str:
+def csv_cell(text: str) -> str:
     if text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBERS.fullmatch(text):
         text = "'" + text  # or a spreadsheet would run it as a formula
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
@@ -52,7 +52,7 @@ def _cell(text: str) -> str:
 def _cells(values: Any) -> np.ndarray:
     column = pd.Series(values)
     codes, found = pd.factorize(column.round(4) if column.dtype.kind == "f" else column)
-    texts = found.astype(str) if column.dtype.kind in "iuf" else map(_cell, map(str, found))
+    texts = found.astype(str) if column.dtype.kind in "iuf" else map(csv_cell, map(str, found))
     return np.array([*texts, ""], dtype=object)[codes]  # a gap has code -1
 
 

@@ -53,7 +53,7 @@ def read_table(
     try:
         if options.tick is not None and not 0 < options.tick < np.inf:
             raise InputError("--tick takes a number of seconds above 0")
-        text = _read_text(Path(path), options.encoding)
+        text = read_text(Path(path), options.encoding)
         known = wanted or ([options.label] if options.label else [])
         cells = read_arff(text) if is_arff(text) else read_delimited(text, options, known)
         del text
@@ -62,7 +62,7 @@ def read_table(
         raise InputError(f"{path}: {error}") from None
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def read_text(path: Path, encoding: str) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"a table may have at most {MAX_FILE_BYTES >> 20} MB: split it")
