@@ -79,3 +79,15 @@ def test_no_cell_is_a_formula_and_such_a_class_comes_back(motewise, tmp_path):
     motewise("label", "import", "out/hall-labels.csv")
     with History(site.store.path) as history:
         assert history.labelled_classes("hall") == [name]
+
+
+def test_undated_frames_come_first_at_their_uptime(motewise, tmp_path):
+    site = write_site(tmp_path)
+    for start in (60.0, START):
+        with Past(site, start=start) as past:
+            past.tick = int(start > 60)
+            past.frame("a", {"x": start})
+    motewise("export", "--out", "out")
+    _, *times = (row[0] for row in rows(tmp_path / "out/hall-readings.csv"))
+    assert (times[0], times[-1]) == ("1970-01-01T00:01:00.000Z", "2024-05-13T09:00:10.000Z")
+    assert len(times) < 5

@@ -118,3 +118,18 @@ def test_a_disk_that_others_have_filled_is_reported_and_costs_little_history(tmp
     [alert] = keeper(store).gateway.alerts.active
     assert "disk" in alert.text
     assert len(list(store.frames("hall"))) >= 6000
+
+
+@pytest.mark.parametrize(("age_days", "first_to_go"), [(1, T0 - 9000), (31, 0)])
+def test_undated_frames_are_not_taken_for_old_until_they_are(monkeypatch, age_days, first_to_go):
+    monkeypatch.setattr(pruning, "STEP_ROWS", 7)
+    store = Store()
+    times = [*range(20), *(T0 - 9000 + second for second in range(20))]
+    fill(store, times)
+    assert store.extent("hall") == (T0 - 9000, T0 - 8981)
+    steps = pruning.prune(store, {"hall": 3}, T0 + age_days * 86400)
+    while len(left := {frame.at for frame in store.frames("hall")}) == len(times):
+        next(steps)
+    assert min(set(times) - left) == first_to_go
+    list(steps)
+    assert store.extent("hall") is None

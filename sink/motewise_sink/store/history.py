@@ -97,8 +97,11 @@ class History:
         return self.size() - self.value("PRAGMA freelist_count") * self.value("PRAGMA page_size")
 
     def extent(self, zone: str) -> tuple[float, float] | None:
-        """The times of the zone's first and last frames."""
-        first = self.value("SELECT min(at) FROM frames WHERE zone = ?", zone)
+        """The times of the zone's first and last frames. Undated ones count only if alone."""
+        oldest = "SELECT min(at) FROM frames WHERE zone = ? AND at >= ?"
+        first = self.value(oldest, zone, schema.UNDATED_BEFORE) or self.value(
+            oldest, zone, -math.inf
+        )
         last = self.value("SELECT max(at) FROM frames WHERE zone = ?", zone)
         return None if first is None else (first, last)
 

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 
+from motewise_sink.store.schema import UNDATED_BEFORE
 from motewise_sink.store.timeline import Timeline
 from motewise_sink.store.writer import Store
 
 STEP_ROWS = 1000
 KEEP_RECEIPTS_S = 366 * 86400
+UNDATED_NEW_S = 30 * 86400
 
 
 def prune(store: Store, margins_s: dict[str, float], now: float) -> Iterator[None]:
@@ -17,13 +19,22 @@ def prune(store: Store, margins_s: dict[str, float], now: float) -> Iterator[Non
     """
     with store.transaction() as db:
         db.execute("DELETE FROM receipts WHERE seen < ?", [now - KEEP_RECEIPTS_S])
+    # Undated frames look the oldest of all, so those that came lately go only as a last resort.
+    yield from _sweep(store, margins_s, now, now, new_since=now - UNDATED_NEW_S)
+    yield from _sweep(store, margins_s, now, UNDATED_BEFORE, new_since=math.inf)
+
+
+def _sweep(
+    store: Store, margins_s: dict[str, float], now: float, until: float, new_since: float
+) -> Iterator[None]:
     cursors = dict.fromkeys(_zones(store), -math.inf)
     while cursors:
         zone = min(cursors, key=cursors.__getitem__)
         margin_s = margins_s.get(zone, max(margins_s.values(), default=0))
+        limit = min(until, now - margin_s)
         with store.transaction():  # so that no label comes between looking and deleting
-            cursors[zone] = _step(store, zone, cursors[zone], margin_s, now - margin_s)
-        if cursors[zone] >= now - margin_s:
+            cursors[zone] = _step(store, zone, cursors[zone], margin_s, limit, new_since)
+        if cursors[zone] >= limit:
             del cursors[zone]
         yield
 
@@ -38,7 +49,9 @@ def _zones(store: Store) -> set[str]:
     return zones
 
 
-def _step(store: Store, zone: str, start: float, margin_s: float, limit: float) -> float:
+def _step(
+    store: Store, zone: str, start: float, margin_s: float, limit: float, new_since: float
+) -> float:
     """Prune the next rows from `start`, and return the time reached."""
     end = limit
     for table in ("frames", "answers"):
@@ -59,17 +72,19 @@ def _step(store: Store, zone: str, start: float, margin_s: float, limit: float) 
         kept.paint(first - margin_s, last + margin_s, "kept")
     for first, last, keep in kept.pieces(start, end):
         if not keep:
-            _delete(store, zone, first, last)
+            _delete(store, zone, first, last, new_since)
     return end
 
 
-def _delete(store: Store, zone: str, start: float, end: float) -> None:
+def _delete(store: Store, zone: str, start: float, end: float, new_since: float) -> None:
     between = "zone = :zone AND at >= :start AND at < :end"
-    span = {"zone": zone, "start": start, "end": end}
+    span = {"zone": zone, "start": start, "end": end, "new_since": new_since}
     # A device's last frame stays: if it reports only on change, that reading still stands.
     store.db.execute(
         f"DELETE FROM frames WHERE {between} AND rowid NOT IN"
-        f" (SELECT max(rowid) FROM frames WHERE {between} AND +boot IS NULL GROUP BY source)",
+        f" (SELECT max(rowid) FROM frames WHERE {between} AND +boot IS NULL GROUP BY source)"
+        f" AND (at >= {UNDATED_BEFORE} OR NOT EXISTS (SELECT 1 FROM receipts"
+        " WHERE source = frames.source AND boot = frames.boot AND seen >= :new_since))",
         span,
     )
     store.db.execute(f"DELETE FROM answers WHERE {between}", span)

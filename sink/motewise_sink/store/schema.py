@@ -10,6 +10,7 @@ from motewise.core.errors import InputError
 VERSION = 1
 APPLICATION_ID = 0x4D6F7465  # "Mote"
 BUSY_TIMEOUT_S = 10
+UNDATED_BEFORE = 315_532_800  # 1980: a frame that nothing dates has its bare uptime for a time
 
 # Frames have no index by node, boot and seq, which would dirty a page for every node at every
 # commit. `receipts` holds the same knowledge as ranges, and changes in the same transaction.
