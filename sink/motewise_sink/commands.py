@@ -92,7 +92,7 @@ def execute(
                     "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
                     [(zone, *row, origin, now, action) for row in rows],
                 )
-                labels_of, text = action, "labelled " + _describe(rows)
+                labels_of, text = action, _describe(rows)
             reply = Reply(1, True, text, action, request)
             db.execute(
                 "INSERT INTO actions VALUES (?, ?, ?, ?, ?)",
@@ -158,10 +158,20 @@ def _class_name(name: str | None, known: dict[str, str], closed: bool) -> str | 
     return known.setdefault(name.casefold(), name)
 
 
-def _describe(rows: list[_Row]) -> str:
-    minutes = sum((end if name else reach) - start for start, end, reach, name in rows) / 60
-    names = sorted({name or "nothing" for *_, name in rows})
-    return f"{round(minutes, 1):,.10g} min as {', '.join(names)}"
+def _describe(rows: list[_Row], undone: bool = False) -> str:
+    if named := [(end - start, name) for start, end, _, name in rows if name]:
+        length = _length(sum(seconds for seconds, _ in named))
+        names = ", ".join(sorted({name for _, name in named}))
+        return f"{'took back' if undone else 'labelled'} {length} as {names}"
+    if cleared_s := sum(end - start for start, end, *_ in rows):
+        return f"{'took back the clearing of' if undone else 'cleared'} {_length(cleared_s)}"
+    return "took back the ending of a label" if undone else "ended the label"
+
+
+def _length(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60) if seconds < 600 else (round(seconds / 60), 0)
+    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "under 1 s"
 
 
 def _undo(store: Store, zone: str, action: int | None) -> tuple[int, str]:
@@ -177,7 +187,7 @@ def _undo(store: Store, zone: str, action: int | None) -> tuple[int, str]:
     if not (found := rows.fetchall()) or action is None:
         raise InputError(f"{zone} has no such label to undo")
     store.db.execute(f"UPDATE labels SET undone = 1 {which}", (action, zone))
-    return action, "took back " + _describe(found)
+    return action, _describe(found, undone=True)
 
 
 def _roll_back(store: Store, zone: str, version: int | None) -> str:

@@ -30,7 +30,7 @@ def site(tmp_path):
 
 def test_label_clear_list_and_undo_with_no_sink(motewise, site):
     said = motewise("label", "was", "Busy", "--from", "2024-05-06 9:00", "--to", "11:00")
-    assert "120 min as busy" in said and "no readings are stored" in said
+    assert "2 h as busy" in said and "no readings are stored" in said
     motewise("label", "clear", "--from", "2024-05-06 10:00", "--for", "2h")
     assert labels(site) == [(at("05-06T07:00Z"), at("05-06T08:00Z"), "busy")]
     motewise("label", "undo")
