@@ -13,6 +13,7 @@ from motewise_sink import messages
 from motewise_sink.adapter import Adapter
 from motewise_sink.commands import FROM_TOPIC, Command, LabelNow, LabelSpans, Reply, Rollback, Undo
 from motewise_sink.config import LabelTopicConfig
+from motewise_sink.devices import payloads
 from motewise_sink.gateway import Gateway
 from motewise_sink.messages import Count, Message, Millis, Name, Refused, decode
 from motewise_sink.rate import RateLimit
@@ -160,7 +161,7 @@ class TopicLabels(Adapter):
         if self._config.path is None:
             word = messages.text(payload)
         else:
-            value = messages.value_at(decode(messages.ANYTHING, payload), self._config.path)
+            [value] = payloads.pick(payloads.parse(payload), [self._config.path])
             word = value if isinstance(value, str) else messages.encode(value).decode()
         if self._classes:
             return self._classes.get(word.casefold())

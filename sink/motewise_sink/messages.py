@@ -165,13 +165,6 @@ def text(payload: bytes) -> str:
         raise Refused("malformed", "not UTF-8 text") from None
 
 
-def value_at(document: Any, path: str) -> Any:
-    """The value that dotted keys lead to in decoded JSON, or None."""
-    for key in path.split("."):
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
-
-
 def _depth(payload: bytes) -> int:
     brackets = _STRING.sub(b"", payload).translate(None, _NOT_BRACKETS)
     return max(accumulate(map(_STEP.__getitem__, brackets)), default=0)

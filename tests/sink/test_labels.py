@@ -154,3 +154,30 @@ def test_a_person_outranks_the_topic():
     assert rig.store.labels("hall") == [(T0, T0 + 20, "empty"), (T0 + 30, T0 + 130, "busy")]
     rig.gateway.command("hall", Undo(), rig.now)
     assert rig.store.labels("hall") == [(T0 + 30, T0 + 130, "busy")]
+
+
+@pytest.mark.parametrize(
+    ("path", "payload"),
+    [("PM2.5.seen", b'{"PM2.5":{"seen":true}}'), ("seen.1", b'{"seen":[false,true],"x":nan}')],
+)
+def test_a_label_topic_reads_paths_as_a_channel_does(path, payload):
+    rig = listening(LabelTopicConfig(topic="radar", path=path, classes={"true": "busy"}))
+    rig.gateway.receive("radar", payload, T0)
+    assert [label.name for label in rig.gateway.store.labels("hall")] == ["busy"]
+
+
+@pytest.mark.parametrize(
+    ("command", "done", "undone"),
+    [
+        (LabelNow("busy", 5), "labelled 5 s as busy", "took back 5 s as busy"),
+        (LabelNow("busy", 90), "labelled 1 min 30 s as busy", "took back 1 min 30 s as busy"),
+        (LabelNow("busy", 9010), "labelled 2 h 30 min as busy", "took back 2 h 30 min as busy"),
+        (LabelNow(None), "ended the label", "took back the ending of a label"),
+        (LabelSpans([(T0, T0 + 600, None)]), "cleared 10 min", "took back the clearing of 10 min"),
+    ],
+)
+def test_a_reply_says_what_was_done(command, done, undone):
+    store = Store()
+    execute(store, SITE, "hall", LabelNow("empty"), T0)
+    assert execute(store, SITE, "hall", command, T0 + 1).text == done
+    assert execute(store, SITE, "hall", Undo(), T0 + 2).text == undone

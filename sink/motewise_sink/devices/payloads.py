@@ -52,11 +52,17 @@ def reading(value: Any) -> float | None:
 
 def pick(document: Any, paths: Sequence[str | None]) -> list[Any]:
     """The value at each path, or None. With no path it is the whole document."""
-    values = [document if path is None else messages.value_at(document, path) for path in paths]
+    values = [document if path is None else _under_keys(document, path) for path in paths]
     if None in values:  # the path may lead through a list, or a key with a dot such as PM2.5
         flat = dict(leaves(document))
         values = [flat.get(p) if v is None else v for p, v in zip(paths, values, strict=True)]
     return values
+
+
+def _under_keys(document: Any, path: str) -> Any:
+    for key in path.split("."):
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
 
 
 def leaves(document: Any, path: str | None = None) -> Iterator[tuple[str | None, Any]]:
@@ -81,7 +87,7 @@ def is_online(document: Any) -> bool | None:
 
 def last_seen(document: Any) -> float | None:
     """When Zigbee2MQTT last heard the device, if it is set to tell."""
-    stamp = messages.value_at(document, "last_seen")
+    stamp = _under_keys(document, "last_seen")
     if stamp is None:
         return None
     try:

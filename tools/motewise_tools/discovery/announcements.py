@@ -8,7 +8,6 @@ import msgspec
 from msgspec import Struct
 
 from motewise_sink.devices import payloads
-from motewise_sink.messages import value_at
 
 BRIDGE_DEVICES = "/bridge/devices"
 PUBLISHED = 1  # the bit of a Zigbee property's `access` that says it is in the device's state
@@ -104,7 +103,7 @@ def of_tasmota(config: Any, sensors: Any) -> Iterator[Announced]:
     words = {"prefix": device.tp[2], "topic": device.t, "hostname": device.hn}
     words["id"] = device.mac[-6:]
     folder = re.sub(r"%(\w+)%", lambda word: words.get(word[1], word[0]), device.ft[:256])
-    sample = value_at(sensors, "sn")
+    [sample] = payloads.pick(sensors, ["sn"])
     for path, value in payloads.leaves(sample):
         if path and (not isinstance(value, str) or value in ("ON", "OFF")):
             topic = folder.rstrip("/") + "/SENSOR"
@@ -114,8 +113,9 @@ def of_tasmota(config: Any, sensors: Any) -> Iterator[Announced]:
 def tasmota_unit(document: Any, path: str) -> str | None:
     key = path.rpartition(".")[2]
     if key in ("Temperature", "DewPoint"):
-        return {"C": "°C", "F": "°F"}.get(str(value_at(document, "TempUnit")))
+        [unit] = payloads.pick(document, ["TempUnit"])
+        return {"C": "°C", "F": "°F"}.get(str(unit))
     if key in ("Pressure", "SeaPressure"):
-        unit = value_at(document, "PressureUnit")
+        [unit] = payloads.pick(document, ["PressureUnit"])
         return unit if isinstance(unit, str) else None
     return _TASMOTA_UNITS.get(key)
