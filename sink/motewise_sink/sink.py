@@ -59,6 +59,7 @@ class Sink:
             SimpleQueue()
         )
         self._stopping = False
+        self._wake: Callable[[], None] = lambda: None  # until there is a link
         self._ended: Future[None] = Future()
 
     def __enter__(self) -> Self:
@@ -74,6 +75,7 @@ class Sink:
             client = make_sink_client(self.site.broker, "motewise" + store.fact("id"))
             self.address = stack.enter_context(wiring.broker(self.site, client))
             self._link = stack.enter_context(closing(self._make_link(client, store)))
+            self._wake = self._link.wake
             thread = threading.Thread(target=self._run, name="gateway", daemon=True)
             thread.start()
             stack.callback(thread.join)
@@ -86,9 +88,9 @@ class Sink:
         self._stack.close()
 
     def stop(self) -> None:
-        """Ask the gateway to commit and end. Safe in a signal handler."""
+        """Ask the gateway to commit and end. Safe in a signal handler, even while it starts."""
         self._stopping = True
-        self._link.wake()
+        self._wake()
 
     def wait(self, timeout_s: float | None = None) -> None:
         """Return when the gateway has stopped, or raise what killed it, or TimeoutError."""
@@ -107,7 +109,7 @@ class Sink:
             raise ConnectionError("the sink has stopped")
         future: Future[_T] = Future()
         self._calls.put((function, future))
-        self._link.wake()
+        self._wake()
         try:
             return future.result(CALL_TIMEOUT_S)
         finally:

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import time
 
@@ -10,9 +11,11 @@ import pytest
 from motewise.core.errors import InputError
 from motewise_sink.adapter import Adapter
 from motewise_sink.commands import LabelNow
+from motewise_sink.config import BrokerConfig, WebConfig
+from motewise_sink.link import make_sink_client
 from motewise_sink.sink import Sink
 from support.gateway import frame, hall
-from support.sink import Observer, make_site, running_sink, wait_for
+from support.sink import DEADLINE_S, Observer, make_site, running_sink, wait_for
 
 
 def quick(**changes):
@@ -155,3 +158,23 @@ def test_the_command_runs_a_folder_and_stops_cleanly(tmp_path, mosquitto):
         assert process.returncode == 0
         assert json.loads(user.payloads("motewise/sink/main/alerts")[-1])["alerts"] == []
     assert (tmp_path / "motewise.db").stat().st_mode & 0o077 == 0
+
+
+def test_a_stop_that_comes_while_the_sink_starts_ends_it_cleanly(tmp_path, mosquitto):
+    site = make_site(tmp_path, mosquitto, hall=quick())
+    site.web = WebConfig(port=0)
+    sink = Sink(site, adapters=lambda gateway: sink.stop() or ())
+    with sink:
+        sink.wait(DEADLINE_S)
+    assert not sink.running
+
+
+def test_paho_still_reads_through_the_method_that_we_override():
+    client = make_sink_client(BrokerConfig(), "reader")
+    client._sock, broker = socket.socketpair()
+    with client._sock, broker:
+        broker.sendall(b"\xd0\x00" * 2)  # two PINGRESP
+        client.loop_read()
+        assert client.has_unread
+        client.loop_read()
+        assert not client.has_unread

@@ -38,10 +38,11 @@ def command(
             shown[zone] = answer.classes
             log.info("%s is %s: %s", zone, " or ".join(answer.classes) or "unknown", answer.reason)
 
-    with Sink(config, show if answers else None) as sink:
+    sink = Sink(config, show if answers else None)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sink.stop())
+    with sink:
         gc.freeze()  # or each full collection would walk the models, and hold answers up
         gc.set_threshold(20_000)  # waiting frames are many, and are freed without it
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: sink.stop())
         sink.wait()
     log.info("stopped")
