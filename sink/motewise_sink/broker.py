@@ -10,7 +10,6 @@ go out at QoS 0.
 
 import asyncio
 import hmac
-import ipaddress
 import logging
 import re
 import socket
@@ -27,6 +26,7 @@ from amqtt.mqtt.protocol.broker_handler import BrokerProtocolHandler
 from paho.mqtt.matcher import MQTTMatcher
 
 from motewise.core.errors import InputError
+from motewise_sink.addresses import is_loopback
 from motewise_sink.rights import Login, Rights
 
 log = logging.getLogger(__name__)
@@ -44,13 +44,6 @@ REFUSED = 0x80
 # At most 200 levels, as in Mosquitto.
 _TOPIC = re.compile(r"(?!\$|$)[^+#/\0]*(/[^+#/\0]*){0,199}")
 _FILTER = re.compile(r"(?!$)((\+|[^+#/\0]*)/){0,199}(#|\+|[^+#/\0]*)")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class EmbeddedBroker:

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, field, structs
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise.stream.settings import RULES, Source, ZoneSettings
+from motewise_sink.addresses import is_loopback, local_host
 from motewise_sink.devices import kinds
 
 VERSION = 1
@@ -94,8 +95,7 @@ class BrokerConfig(Section, kw_only=True):
     @property
     def address(self) -> tuple[str, int]:
         """Where a program on the sink's machine finds the broker, embedded or not."""
-        own = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.listen, self.listen)
-        return self.host or own, self.tcp_port
+        return self.host or local_host(self.listen), self.tcp_port
 
 
 class WebConfig(Section, kw_only=True):
@@ -106,8 +106,7 @@ class WebConfig(Section, kw_only=True):
     names: list[str] = []  # host names that it is reached by, beside the machine's own
 
     def __post_init__(self) -> None:
-        on_loopback = re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host)
-        if self.enabled and not self.token_file and (self.names or not on_loopback):
+        if self.enabled and not self.token_file and (self.names or not is_loopback(self.host)):
             raise InputError('beyond loopback the page needs a token; add token_file = "web.token"')
 
 

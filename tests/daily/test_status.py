@@ -31,3 +31,12 @@ def test_a_running_sink_gives_readings_and_alerts(motewise, tmp_path, mosquitto)
 def test_a_sink_with_no_page_still_counts_as_running(motewise, tmp_path, mosquitto):
     with running_sink(write_site(tmp_path, mosquitto, "enabled = false")):
         assert "sink main: running" in motewise("status", "--check")
+
+
+def test_a_site_whose_sink_has_not_run_can_be_looked_at(motewise, tmp_path):
+    motewise("init", "--zone", "hall=empty,busy")
+    assert "`motewise sink` starts it" in motewise("status")
+    motewise("status", "--check", fails=True)
+    for verb in ("list", "models", "suggest"):
+        assert motewise("label", verb).startswith("hall has no ")
+    assert not list(tmp_path.glob("*.db*"))

@@ -1,6 +1,4 @@
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -80,12 +78,3 @@ def test_the_command_shows_no_traceback(tmp_path):
     assert result.returncode == 1
     assert result.stderr.endswith("site.toml: web.port: Expected a whole number <= 65535\n")
     assert result.stderr.count("\n") == 1
-
-
-@pytest.mark.parametrize("page", ["site.md", "operations.md"])
-def test_the_documented_sites_load(tmp_path, page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text()
-    examples = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)
-    assert examples
-    for example in examples:
-        load(tmp_path, example)

@@ -155,3 +155,11 @@ def test_a_folder_with_odd_characters_stays_one_word_for_systemd(tmp_path):
     set_up(tmp_path / '50% "off" $HOME')
     unit = (tmp_path / '50% "off" $HOME' / "systemd" / "motewise.service").read_text()
     assert f'"{tmp_path}/50%% \\"off\\" $$HOME/site.toml"' in unit
+
+
+def test_the_next_steps_can_be_pasted_and_name_only_the_new_nodes(tmp_path):
+    home = tmp_path / "my home"
+    set_up(home, ["hall"], ["desk"], {"host": "127.0.0.1"})
+    assert "# host" not in (home / "site.toml").read_text()
+    [flash] = [line for line in set_up(home, nodes=["door"]) if "motewise flash" in line]
+    assert shlex.split(flash.partition("then: ")[2])[2:] == [str(home / "nodes/door.toml")]

@@ -5,6 +5,7 @@ import re
 import secrets
 
 from motewise.core.errors import InputError
+from motewise_sink.addresses import local_host
 from motewise_sink.config import WebConfig
 from motewise_sink.site_file import read_secret
 
@@ -13,7 +14,7 @@ MIN_TOKEN_LENGTH = 16
 
 def local_url(host: str, port: int) -> str:
     """The page's address as seen from the sink's own machine."""
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = local_host(host)
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 

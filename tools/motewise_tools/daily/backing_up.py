@@ -16,7 +16,7 @@ from msgspec.structs import astuple
 from motewise.core.errors import InputError
 from motewise_sink.site_file import find_site, load_site
 from motewise_sink.store import History
-from motewise_tools.daily.private import replacing_privately
+from motewise_tools.private import replacing_privately
 from motewise_tools.tables.output import check_target
 
 STEP_PAGES = 4096  # between them, Ctrl-C is heard

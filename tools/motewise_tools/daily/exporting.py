@@ -13,7 +13,7 @@ from motewise.stream.history import Sample
 from motewise_sink.config import ZoneConfig
 from motewise_sink.store import History
 from motewise_sink.training import longest_hold_s, standing_readings
-from motewise_tools.daily.private import replacing_privately
+from motewise_tools.private import replacing_privately
 from motewise_tools.tables.answers import csv_cell
 
 KINDS = ("readings", "answers", "labels")

@@ -14,6 +14,7 @@ from motewise_sink.messages import millis
 from motewise_sink.store import History
 from motewise_sink.store.lock import sole_sink
 from motewise_sink.web.address import local_url, site_token
+from motewise_tools.daily.stored import history_of
 from motewise_tools.daily.typed_times import shown, shown_length
 
 TIMEOUT_S = 10
@@ -22,8 +23,8 @@ Status = dict[str, Any]  # as /api/status gives it, with `running` and `live`
 
 
 def read_status(site: Site) -> Status:
-    with History(site.store.path) as history:
-        running = _is_running(site)
+    with history_of(site) as history:
+        running = site.store.path.exists() and _is_running(site)
         live = _ask_sink(site) if running else None
         return (live or _stored(site, history)) | {"running": running, "live": live is not None}
 
@@ -42,6 +43,8 @@ def lines(status: Status) -> Iterator[str]:
         state += ", connected" if status["connected"] else ", not connected to its broker"
     elif status["running"]:
         state = "running; its page is off or not answering, so alerts are not shown"
+    elif not any(zone["answer"] for zone in status["zones"].values()):
+        state = "not running; `motewise sink` starts it"
     else:
         state = "not running; this is what it last stored"
     yield f"sink {status['name']}: {state}; store {status['store_bytes'] / 1e6:,.1f} MB"

@@ -10,7 +10,7 @@ from paho.mqtt.client import Client, MQTTMessage
 
 from motewise.core.errors import InputError
 from motewise_sink import rights, wiring
-from motewise_sink.broker import is_loopback
+from motewise_sink.addresses import is_loopback
 from motewise_sink.config import Site
 from motewise_sink.link import make_client
 from motewise_tools.discovery.survey import Survey

@@ -5,6 +5,7 @@ from pathlib import Path
 from string import Template
 
 from motewise.core.errors import InputError
+from motewise_tools.private import replacing_privately
 from motewise_tools.tables.output import replacing
 
 
@@ -42,9 +43,6 @@ class Plan:
         for path, (text, private) in self._files.items():
             done.append(f"{'Added to' if path.exists() else 'Wrote'} {path}")
             path.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
-            with replacing(path) as draft:
-                if private:  # anew, as whoever has opened a file can read on after a chmod
-                    draft.unlink()
-                    draft.touch(0o600, exist_ok=False)
+            with replacing_privately(path) if private else replacing(path) as draft:
                 draft.write_text(text, "utf-8")
         return done

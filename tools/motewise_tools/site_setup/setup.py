@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shlex
 import socket
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ import tomlkit
 
 from motewise.core.errors import InputError
 from motewise_sink import rights
-from motewise_sink.broker import is_loopback
+from motewise_sink.addresses import is_loopback
 from motewise_sink.config import Site
 from motewise_sink.site_file import FILE_NAME, load_site, site_of
 from motewise_tools.flashing.node_file import Broker
@@ -57,18 +58,25 @@ def set_up(
     plan.extend(file, text)
     logins = _plan_logins(plan, site, folder)
     host = gateway or _known_gateway(folder) or _gateway(site)
+    new_nodes = []
     for zone in site.zones.values():
         for name in zone.nodes:
             node = _node_text(
                 site, name, logins[name].password, host, board, zone.period_s or zone.tick_s
             )
-            plan.create(folder / "nodes" / f"{name}.toml", node, private=True)
+            path = folder / "nodes" / f"{name}.toml"
+            new_nodes += [] if path.exists() else [path]
+            plan.create(path, node, private=True)
     plan_units(plan, file, plan_mosquitto(plan, folder / "mosquitto", site.broker, logins))
     was_there = file.exists()
     done = plan.write()
     if not done:
         return [f"{file} has all that already"]
-    return [*done, "", *_next_steps(site, file, was_there, bool(settings.keys() - {"host"}))]
+    steps = _next_steps(site, file, was_there, bool(settings.keys() - {"host"}))
+    steps += [
+        f"Fill in the node's WiFi and sensors, then: motewise flash {_typed(n)}" for n in new_nodes
+    ]
+    return [*done, "", *steps]
 
 
 def _plan_logins(plan: Plan, site: Site, folder: Path) -> dict[str, rights.Login]:
@@ -116,17 +124,20 @@ def _node_text(site: Site, name: str, password: str, host: str, board: str, peri
 
 def _next_steps(site: Site, file: Path, was_there: bool, moved: bool) -> list[str]:
     broker, steps = site.broker, []
+    start = "Restart" if was_there else "Start"
     has_nodes = any(zone.nodes for zone in site.zones.values())
     if broker.host and not is_loopback(broker.host):
         steps.append(f"Give {broker.host} the logins and rights in {file.parent / 'mosquitto'}")
     elif broker.host:
         conf = file.parent / "mosquitto" / "mosquitto.conf"
-        steps.append(f"{'Restart' if was_there else 'Start'} Mosquitto: mosquitto -c {conf}")
+        steps.append(f"{start} Mosquitto: mosquitto -c {_typed(conf)}")
         if was_there and moved or has_nodes and is_loopback(broker.listen):
             steps.append(f"Check the listener line in {conf}; boards need {EVERYWHERE}")
     elif has_nodes and is_loopback(broker.listen):
         steps.append(f"Boards cannot reach {broker.listen}; for them, add --listen {EVERYWHERE}")
-    steps.append(f"{'Restart' if was_there else 'Start'} the sink: motewise sink {file}")
-    if has_nodes:
-        steps.append("Fill in a node's WiFi and sensors, then: motewise flash nodes/NAME.toml")
+    steps.append(f"{start} the sink: motewise sink {_typed(file)}")
     return steps
+
+
+def _typed(path: Path) -> str:
+    return shlex.quote(str(path))

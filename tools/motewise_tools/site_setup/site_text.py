@@ -10,12 +10,15 @@ from motewise_sink.config import check_name
 from motewise_tools.site_setup.files import template
 
 FIRST_ZONE = "room"  # for nodes that are given before any zone
+HOST_HINT = 'name it:\n# host = "127.0.0.1"'  # as the template has it
 
 
 def add_to_site(
     text: str, zones: Sequence[str], nodes: Sequence[str], broker: Mapping[str, object]
 ) -> str:
     """`zones` are NAME or NAME=CLASS,CLASS, and `nodes` are NAME or ZONE/NAME."""
+    if "host" in broker and "host" not in tomlkit.parse(text).get("broker", {}):
+        text = text.replace(HOST_HINT, HOST_HINT.replace("# ", ""), 1)  # under its explanation
     site: Any = tomlkit.parse(text)
     for key, value in broker.items():
         site.setdefault("broker", {})[key] = value

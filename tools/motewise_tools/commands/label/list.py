@@ -12,16 +12,18 @@ def command(
     site: SiteOption = Path(),
 ) -> None:
     """List the latest labels as they were given, each with its number for undo."""
-    from motewise_sink.store import History
     from motewise_tools.daily.labelling import open_zone
+    from motewise_tools.daily.stored import history_of
     from motewise_tools.daily.typed_times import shown
 
     config, zone = open_zone(site, zone)
-    with History(config.store.path) as history:
+    with history_of(config) as history:
         log = history.label_log(zone, count)
     for label in reversed(log):
-        span = f"{shown(label.start):<19} to {shown(label.end):<19}"
+        ending = label.start == label.end
+        span = f"{shown(label.start):<19}" + ("" if ending else f" to {shown(label.end)}")
+        name = label.name or ("(label ended)" if ending else "(no label)")
         origin = label.origin + ", undone" * label.undone
-        print(f"{label.action:>4}  {span}  {label.name or '(no label)'}  ({origin})")
+        print(f"{label.action:>4}  {span:<42}  {name}  ({origin})")
     if not log:
         print(f"{zone} has no labels yet")

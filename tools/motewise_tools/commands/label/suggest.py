@@ -13,13 +13,13 @@ def command(
 ) -> None:
     """Point to the past stretches most worth labelling, the best first."""
     from motewise_sink.moments import Moments
-    from motewise_sink.store import History
     from motewise_sink.suggestions import suggestions
     from motewise_tools.daily.labelling import open_zone
+    from motewise_tools.daily.stored import history_of
     from motewise_tools.daily.typed_times import shown
 
     config, zone = open_zone(site, zone)
-    with History(config.store.path) as history:
+    with history_of(config) as history:
         found = suggestions(Moments(history, zone, config.zones[zone]), count)
     for start, end, why in found:
         print(f'--from "{shown(start)}" --to "{shown(end)}"  # {why}')
