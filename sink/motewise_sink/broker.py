@@ -1,7 +1,7 @@
-"""The sink's own MQTT 3.1.1 broker, for a demo or a small site.
+"""The sink's own MQTT broker, for a demo or a small site.
 
-amqtt's protocol handler speaks MQTT. Its `Broker` class cannot keep clients apart: it drops a
-session before it checks the newcomer's password, publishes a last will unchecked, and hands each
+amqtt's protocol handler speaks MQTT 3.1.1. Its `Broker` class cannot keep clients apart: it drops
+a session before it checks the newcomer's password, publishes a last will unchecked, and hands each
 newcomer the retained messages of everyone's subscriptions. So messages are routed here, by rights.
 
 The broker lives and dies with the sink, so it queues nothing: every session is clean, and messages
@@ -27,6 +27,7 @@ from paho.mqtt.matcher import MQTTMatcher
 
 from motewise.core.errors import InputError
 from motewise_sink.addresses import is_loopback
+from motewise_sink.mqtt5 import Interpreter
 from motewise_sink.rights import Login, Rights
 
 log = logging.getLogger(__name__)
@@ -119,9 +120,13 @@ class _Reader(StreamReaderAdapter):
 class _Writer(StreamWriterAdapter):
     """Never waits, so a client that does not read holds nobody up. It is cut off instead."""
 
+    def __init__(self, target: asyncio.StreamWriter, interpreter: Interpreter) -> None:
+        super().__init__(target)
+        self._interpreter = interpreter
+
     def write(self, data: bytes) -> None:
         if not self._writer.is_closing():
-            self._writer.write(data)
+            self._writer.write(self._interpreter.outgoing(data))
 
     async def drain(self) -> None:
         if self._writer.transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
@@ -188,7 +193,8 @@ class _Router:
         self._retained_bytes: dict[str | None, int] = {}
 
     async def serve(self, source: asyncio.StreamReader, target: asyncio.StreamWriter) -> None:
-        reader, writer = _Reader(source), _Writer(target)
+        interpreter: Any = Interpreter(source, MAX_PACKET_BYTES, MAX_UNRELEASED)
+        reader, writer = _Reader(interpreter), _Writer(target, interpreter)
         try:
             client: Any
             events: Any = reader

@@ -44,8 +44,9 @@ def test_a_taken_port_is_named(broker):
         EmbeddedBroker(port=broker.port).__enter__()
 
 
+@pytest.mark.parametrize("version", ["311", "5"])
 @pytest.mark.parametrize("qos", "012")
-def test_all_that_comes_just_before_a_goodbye_arrives_in_order(broker, observer, qos):
+def test_all_that_comes_just_before_a_goodbye_arrives_in_order(broker, observer, qos, version):
     lines = [str(number) for number in range(300)]
     command = [
         "mosquitto_pub",
@@ -59,7 +60,7 @@ def test_all_that_comes_just_before_a_goodbye_arrives_in_order(broker, observer,
         "-q",
         qos,
     ]
-    command += ["--will-topic", "will", "--will-payload", "gone"]
+    command += ["-V", version, "--will-topic", "will", "--will-payload", "gone"]
     subprocess.run(
         command, input="\n".join(lines) + "\n", text=True, check=True, timeout=DEADLINE_S
     )
