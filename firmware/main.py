@@ -1,5 +1,10 @@
 """Starts the node. Ctrl-C stops it and gives the REPL."""
 
-from motewise_node.start import run
+try:
+    from motewise_node.start import run
 
-run()
+    run()
+except Exception as error:  # the firmware did not load, or had no memory left to restart with
+    from motewise_node.crash import restart
+
+    restart(error)

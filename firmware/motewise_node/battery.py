@@ -87,7 +87,8 @@ class Battery:
         if not stash.put(state, [entry.frame for entry in node.outbox.recent]):
             node.outbox.spill()
             stash.put(state, [])
-        _wake_on(self._sampler.sensors.wake_pins())
+        if waker := self._sampler.sensors.wake_pin():
+            _wake_on(*waker)
         # A time of 0 would mean for ever.
         machine.deepsleep(max(1, self._sampler.next_ms - (_rtc_ms() - rtc_at_boot_ms)))
 
@@ -114,14 +115,9 @@ def _rtc_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-def _wake_on(pins: "list[tuple[Any, int]]") -> None:
-    """The chip can watch any number of pins for a high level, and one more for a low level."""
-    rising = [pin for pin, level in pins if level]
-    falling = [pin for pin, level in pins if not level]
+def _wake_on(pin: "Any", level: int) -> None:
+    """Not by ext1, which powers the pull resistors down and can leave the pin stuck afterwards."""
     try:
-        if rising:
-            esp32.wake_on_ext1(rising, esp32.WAKEUP_ANY_HIGH)
-        if falling:
-            esp32.wake_on_ext0(falling[0], esp32.WAKEUP_ALL_LOW)
+        esp32.wake_on_ext0(pin, level)
     except (AttributeError, ValueError):
         print("motewise: this chip cannot wake on that pin; it is read at each sample")

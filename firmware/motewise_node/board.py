@@ -94,13 +94,14 @@ class Board:
         self._reset = origin["reset"]
         self.clock = Uptime(origin["up"])
         sensors = Sensors(config["sensors"])
+        max_model = config.get("max_model", MAX_MODEL)
         self.node = Node(
             config["name"],
             sensors.channels,
             origin["boot"],
             config["period_ms"],
             config["broker"]["root"],
-            MAX_MODEL_WITH_PSRAM if _gc.mem_free() > _PSRAM_HEAP else MAX_MODEL,
+            MAX_MODEL_WITH_PSRAM if _gc.mem_free() > _PSRAM_HEAP else max_model,
             self._store,
             Outbox(self._store, RAM_BYTES, RAM_MS, BURST),
             self._vitals,

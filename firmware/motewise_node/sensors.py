@@ -31,13 +31,15 @@ class Sensors:
                     readings.append(value)
         return readings, causes
 
-    def wake_pins(self) -> "list[tuple]":
-        """`(machine.Pin, level)` for each input that should wake the node on reaching that level.
+    def wake_pin(self) -> "tuple | None":
+        """`(machine.Pin, level)` for the input that should wake the node on reaching that level.
 
         Ask just before sleeping: the level is the one that the input does not have now.
         """
-        pins = [slot.sensor.wake_pin() for slot in self._slots]
-        return [pin for pin in pins if pin]
+        for slot in self._slots:
+            if pin := slot.sensor.wake_pin():
+                return pin
+        return None
 
 
 class _Slot:
@@ -66,8 +68,8 @@ class _Slot:
         if self._cause is None:
             try:
                 values = self.sensor.read(up_ms)
-                if len(values) != len(self._ranges):
-                    raise Fault("driver gave the wrong number of values")
+                if not isinstance(values, (tuple, list)) or len(values) != len(self._ranges):
+                    raise Fault("read must return a tuple of one value a channel")
                 return [self._checked(*pair) for pair in zip(values, self._ranges)]
             except Exception as error:
                 self._fail(error)

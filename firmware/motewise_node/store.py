@@ -14,6 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
+FOLDER = "data"
 FORMAT = 1  # of everything in the store
 
 

@@ -316,6 +316,8 @@ def test_users_driver_in_the_docs(bench, tmp_path, monkeypatch):
     assert bench.sample() == ([-25.0], {})
     part.read = lambda count: 1 / 0
     assert bench.causes() == {"ZeroDivisionError: division by zero"}
+    monkeypatch.setattr(sys.modules["motewise_node.drivers.tmp102"].Driver, "read", lambda *_: 21.5)
+    assert bench.causes() == {"read must return a tuple of one value a channel"}
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)

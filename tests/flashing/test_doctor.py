@@ -54,8 +54,10 @@ def test_damaged_firmware_and_a_setting_that_was_never_flashed(desk):
     desk.put({"/lib/motewise_node/start.mpy": b"junk"})
     desk.plug_in()
     desk.tables["wifi"]["password"] = "a newer secret"
-    settings, files, firmware = problems(desk.run("doctor")[1])
-    assert "wifi.password and the node file's differ" in settings
+    wait_for((desk.root / "data/crash").exists, "the crash note")
+    settings, files, crash, firmware = problems(desk.run("doctor")[1])
+    assert "crashed" in crash and "incompatible .mpy" in crash
+    assert "differ in wifi.password" in settings
     assert "/lib/motewise_node/start.mpy" in files
     assert "does not load" in firmware and "incompatible .mpy" in firmware
 

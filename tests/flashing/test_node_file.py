@@ -35,6 +35,7 @@ def test_what_the_board_is_told(desk):
         "name": "desk",
         "period_ms": 2500,
         "flashed_ms": 1234,
+        "max_model": 16_384,
         "wifi": desk.tables["wifi"],
         "broker": desk.tables["broker"] | {"port": 1883, "root": "motewise", "tls": False},
         "battery": {"batch_ms": 1_800_000},
@@ -138,6 +139,8 @@ def test_sensors_may_share_a_bus(desk):
         ("esp32", [5], "can wake the node"),
         ("esp32", [4, 27], "one input can wake"),
         ("esp32c3", [4], "no pin can wake"),
+        ("esp32s2", [4], "drops its pull resistors"),
+        ("esp32s3", [4], "drops its pull resistors"),
     ],
 )
 def test_input_that_could_not_wake_a_battery_node(desk, board, pins, expected):

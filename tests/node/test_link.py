@@ -51,7 +51,8 @@ def test_an_outage_of_the_router_keeps_the_beat_and_loses_nothing(tmp_path, mosq
     """The fake driver raises on a second connect, and claims a wrong password until reset."""
     faults = """
 def faults(board):
-    network.router_up = not 50_000 < time.now < 3_600_000
+    no_present_yet = board.sampler.measuring and not board.link.online
+    network.router_up = time.now <= 50_000 or (time.now >= 3_600_000 and not no_present_yet)
     time.hurry = not network.router_up
     if not network.router_up and fake_board.sockets.is_open():
         fake_board.sockets.last.close()
@@ -60,8 +61,8 @@ def faults(board):
     assert "status 202" in printed and "Internal" not in printed
     assert beats(sink) == {30_000} and len(sink.frames) > 120
     assert 30 < printed.count("link down") < 50  # it backs off to a try every 80 to 110 s
-    kinds = [kind for kind, _ in sink.heard]
-    before_backlog = sink.heard[: kinds.index("backlog")]
+    after = sink.heard[sink.heard.index(("status", "online"), 1) :]
+    before_backlog = after[: [kind for kind, _ in after].index("backlog")]
     newest = [message for kind, message in before_backlog if kind == "frame"][-1]
     assert newest["seq"] > max(frame["seq"] for frame in sink.messages("backlog"))
 

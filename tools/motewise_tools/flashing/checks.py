@@ -45,7 +45,7 @@ def check_files(board: Board, files: dict[str, bytes], wanted: dict[str, Any]) -
     if config is None:
         yield False, "the board has no node.json; run `motewise flash`"
     elif differing := _differing(wanted | {"flashed_ms": config["flashed_ms"]}, config):
-        yield False, f"the board's {', '.join(differing)} and the node file's differ; flash it"
+        yield False, f"the board and the node file differ in {', '.join(differing)}; flash it"
     else:
         yield True, "the board's settings are those of the node file"
     if wrong := [path for path in difference.changed + difference.stale if path != CONFIG]:

@@ -13,7 +13,7 @@ from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise.core.frames import FrameWriter
 from motewise_sink.config import Section, check_name, check_topic
-from motewise_sink.site_file import _convert
+from motewise_sink.site_file import section_of
 from motewise_tools.flashing.profiles import Profile, load_profile
 from motewise_tools.flashing.sensor_tables import Sensor, read_sensor
 from motewise_tools.flashing.wiring import wiring_faults
@@ -90,6 +90,7 @@ class NodeFile:
             "name": settings.name,
             "period_ms": round(settings.period_s * 1000),
             "flashed_ms": now_ms,
+            "max_model": self.profile.max_model,
             "wifi": {"ssid": settings.wifi.ssid, "password": settings.wifi.password},
             "broker": {
                 "host": broker.host,
@@ -132,7 +133,7 @@ def _node(tables: dict[str, Any], folder: Path) -> NodeFile:
     version = tables.get("version")
     if isinstance(version, int) and version != VERSION:
         raise InputError(f"version is {version}, but this Motewise reads {VERSION}; upgrade it")
-    settings = _convert(tables, Settings, folder, "")
+    settings = section_of(tables, Settings, folder, "")
     profile = load_profile(settings.board)
     sensors = [read_sensor(at + 1, table, folder) for at, table in enumerate(settings.sensors)]
     faults = list(wiring_faults(sensors, profile, sleeps=settings.battery is not None))

@@ -7,6 +7,7 @@ import msgspec
 from motewise.core.errors import InputError
 
 BOARDS = files("motewise_boards")
+NODE_KB = 52  # of heap for all but the model; `motewise bench node` measures it
 
 
 class Profile(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -22,7 +23,12 @@ class Profile(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     adc1: list[int]
     adc2: list[int]
     wake: list[int]
+    pulls_in_sleep: bool = True
     reserved: dict[str, list[int]]
+
+    @property
+    def max_model(self) -> int:
+        return (self.heap_budget_kb - NODE_KB) * 1024
 
 
 def profile_names() -> list[str]:

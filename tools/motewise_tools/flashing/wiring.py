@@ -75,6 +75,11 @@ def _wake_faults(waking: list[Sensor], profile: Profile) -> Iterator[str]:
             yield f"{sensor}: no pin can wake an {profile.chip} in battery mode; {mend}"
         elif sensor.spec["pin"] not in profile.wake:
             yield f"{sensor}: only pins {_spans(profile.wake)} can wake the node; move it or {mend}"
+        elif sensor.option("pull") and not profile.pulls_in_sleep:
+            yield (
+                f"{sensor}: an {profile.chip} drops its pull resistors in deep sleep, so the pin "
+                "would wake it at random; set pull = false, and fit a resistor to a switch"
+            )
     for sensor in waking[1:]:
         yield f"{sensor}: one input can wake a node in battery mode, and {waking[0]} does; {mend}"
 
