@@ -1,5 +1,6 @@
 """The firmware on each real interpreter, with Mosquitto and the real sink."""
 
+from functools import partial
 from itertools import groupby
 
 import pytest
@@ -8,6 +9,8 @@ from motewise_sink.config import ZoneConfig
 from motewise_tools.interpreters import start_native, start_ulab
 from support.node_rig import BOARD, BOARD_WASM, flash
 from support.sink import Observer, make_site, running_sink, wait_for
+
+start_oldest = partial(start_ulab, build=("micropython-oldest/micropython.mjs", "micropython.wasm"))
 
 FRAMES = "motewise/node/desk/up/frame"
 SENSORS = [{"driver": name, "sda": 21, "scl": 22} for name in ("bh1750", "sht4x")]
@@ -41,11 +44,15 @@ def truth(frame):
 
 
 @pytest.mark.parametrize(
-    ("maths", "start", "paths"),
-    [("plain", start_native, [BOARD]), ("ulab", start_ulab, [BOARD, BOARD_WASM])],
+    ("release", "maths", "start", "paths"),
+    [
+        ("1.29", "plain", start_native, [BOARD]),
+        ("1.29", "ulab", start_ulab, [BOARD, BOARD_WASM]),
+        ("1.24", "plain", start_oldest, [BOARD, BOARD_WASM]),
+    ],
 )
 def test_a_node_gets_a_model_and_its_masses_reach_an_answer(
-    tmp_path, mosquitto, maths, start, paths
+    tmp_path, mosquitto, release, maths, start, paths
 ):
     board = tmp_path / "board"
     board.mkdir()
@@ -75,4 +82,5 @@ def test_a_node_gets_a_model_and_its_masses_reach_an_answer(
         span = range(honest[0]["t"], honest[-1]["t"])
         assert {a["best"] for a in user.answers("hall") if a["t"] in span} >= {"empty", "busy"}
         user.wait_answer("hall", lambda a: a["t"] > dark_since_ms and a["best"] == "busy")
-        assert user.messages("motewise/node/desk/up/health")[-1]["maths"] == maths
+        health = user.messages("motewise/node/desk/up/health")[-1]
+        assert health["maths"] == maths and health["micropython"].startswith(release)

@@ -10,7 +10,8 @@ from pathlib import Path
 import rattler
 
 CONDA_PACKAGES = ["micropython 1.29.*", "mosquitto 2.0.*", "nodejs >=20"]
-WASM_MICROPYTHON = "@micropython/micropython-webassembly-pyscript@1.29.0-6"
+WASM = "@micropython/micropython-webassembly-pyscript"
+NPM_PACKAGES = [f"{WASM}@1.29.0-6", f"micropython-oldest@npm:{WASM}@1.24.1"]
 
 
 async def install_from_conda_forge(prefix):
@@ -34,7 +35,7 @@ def install_chromium():
 def main(folder):
     asyncio.run(install_from_conda_forge(folder / "conda"))
     os.environ["PATH"] = f"{folder / 'conda' / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(["npm", "install", "--silent", "--prefix", folder, WASM_MICROPYTHON], check=True)
+    subprocess.run(["npm", "install", "--silent", "--prefix", folder, *NPM_PACKAGES], check=True)
     install_chromium()
 
 

@@ -14,6 +14,7 @@ import motewise_node
 from motewise.core.errors import InputError
 
 ULAB_LOADER = Path(__file__).with_name("ulab_loader.cjs")
+ULAB_BUILD = ("@micropython/micropython-webassembly-pyscript", "micropython-ulab.wasm")
 MISSING = {
     "micropython": "micropython is not on PATH; install it from conda-forge",
     "node": "node is not on PATH; install Node.js, and from npm the package "
@@ -63,12 +64,18 @@ def start_native(
 
 @contextmanager
 def start_ulab(
-    *scripts: str, cwd: Path | None = None, paths: Sequence[Path] = ()
+    *scripts: str,
+    cwd: Path | None = None,
+    paths: Sequence[Path] = (),
+    build: tuple[str, str] = ULAB_BUILD,
 ) -> Iterator[subprocess.Popen[str]]:
-    """As `run_ulab`, in the background until the `with` block ends."""
+    """As `run_ulab`, in the background until the `with` block ends.
+
+    `build` is an npm package and its wasm file.
+    """
     with _library(paths) as library:
         folders = [(str(library), "/lib")] + ([(str(cwd), "/")] if cwd else [])
-        job = json.dumps({"steps": scripts, "folders": folders})
+        job = json.dumps({"build": build, "steps": scripts, "folders": folders})
         with _start(["node", str(ULAB_LOADER)], job, None) as process:
             yield process
 

@@ -1,5 +1,6 @@
-// Runs Python on MicroPython's wasm build with ulab. Standard input is JSON: `steps`, the scripts
-// to run, and `folders`, pairs of a host folder and the place where the scripts find a copy of it.
+// Runs Python on MicroPython's wasm build from npm. Standard input is JSON: `build`, the package and
+// its wasm file; `steps`, the scripts to run; and `folders`, pairs of a host folder and the place
+// where the scripts find a copy of it.
 const fs = require("node:fs");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
@@ -14,11 +15,11 @@ function copy(files, from, to) {
 }
 
 async function main() {
-  const { steps, folders } = JSON.parse(fs.readFileSync(0, "utf8"));
-  const loader = require.resolve("@micropython/micropython-webassembly-pyscript");
+  const { build, steps, folders } = JSON.parse(fs.readFileSync(0, "utf8"));
+  const loader = require.resolve(build[0]);
   const { loadMicroPython } = await import(pathToFileURL(loader));
   const python = await loadMicroPython({
-    url: path.join(path.dirname(loader), "micropython-ulab.wasm"),
+    url: path.join(path.dirname(loader), build[1]),
     pystack: 16384,
     stdout: console.log,
     stderr: console.error,

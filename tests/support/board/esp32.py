@@ -1,7 +1,6 @@
 """The parts of an ESP32's `esp32` module that the firmware uses."""
 
 HEAP_DATA = 4
-WAKEUP_ALL_LOW, WAKEUP_ANY_HIGH = False, True
 RTC_PINS = (0, 2, 4, 12, 13, 14, 15, 25, 26, 27, 32, 33, 34, 35, 36, 37, 38, 39)
 
 wake_levels = {}  # pin: the level that ends deep sleep
@@ -13,11 +12,6 @@ def idf_heap_info(capabilities):
 
 
 def wake_on_ext0(pin, level):
-    wake_on_ext1([pin], level)
-
-
-def wake_on_ext1(pins, level):
-    for pin in pins:
-        if pin.number not in RTC_PINS:
-            raise ValueError("invalid pin")
-        wake_levels[pin.number] = int(level)
+    if pin.number not in RTC_PINS:
+        raise ValueError("invalid pin")
+    wake_levels[pin.number] = int(level)
