@@ -65,6 +65,14 @@ def test_a_zone_with_a_real_board_is_left_alone(tmp_path):
     assert "real readings from a" in motewise("simulate", tmp_path).stderr
 
 
+def test_no_site_is_written_that_a_sink_would_refuse(tmp_path):
+    table = tmp_path / "rows.csv"
+    table.write_text("x,state\n" + "".join(f"{n}.5,s{n}\n" for n in range(33)))
+    result = motewise("simulate", "--table", table, "--label", "state", "--write-site", tmp_path)
+    assert "33 classes; a zone takes 32" in result.stderr
+    assert not (tmp_path / "site.toml").exists()
+
+
 def test_a_refused_login_is_named(tmp_path):
     with running_sink(new_site(tmp_path)) as sink:
         assert "check the login" in motewise("simulate", "--port", sink.address[1]).stderr
@@ -76,6 +84,7 @@ def test_a_refused_login_is_named(tmp_path):
         (["--loss", 10], "--loss takes a share"),
         (["--period", 0], "--period"),
         (["--node", "a=x"], "--table"),
+        (["--password-file", __file__], "needs --user"),
         ([], "cannot reach"),
     ],
 )

@@ -1,13 +1,13 @@
-"""Shares a table's columns out among nodes, for `replay` and `simulate`."""
+"""A table as a zone's nodes and classes, for `replay` and `simulate`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from motewise.core.errors import InputError
-from motewise.core.protocol import MAX_NAME_LENGTH
+from motewise.core.protocol import MAX_CLASSES, MAX_NAME_LENGTH
 from motewise_sink.config import check_name
 from motewise_tools.tables import Table
 from motewise_tools.tables.spelling import column_key, listed, matches
@@ -27,6 +27,13 @@ def node_columns(table: Table, options: Sequence[str]) -> dict[str, list[str]]:
             name = f"{stem}-{len(nodes) + 1}" if stem in nodes else stem
             nodes[name] = own[start : start + MAX_NODE_COLUMNS]
     return nodes
+
+
+def zone_classes(labels: Iterable[str | None]) -> list[str]:
+    classes = sorted({label for label in labels if label is not None})
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"--label has {len(classes)} classes; a zone takes {MAX_CLASSES}")
+    return classes
 
 
 def as_numbers(readings: pd.DataFrame) -> np.ndarray:

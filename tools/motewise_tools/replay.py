@@ -12,7 +12,6 @@ from itertools import groupby
 import numpy as np
 
 from motewise.core.errors import InputError
-from motewise.core.protocol import MAX_CLASSES
 from motewise.learn import scores
 from motewise.stream.answer import Answer
 from motewise.stream.zone import MAX_IDLE_TICKS
@@ -20,7 +19,7 @@ from motewise_node.node import Node
 from motewise_sink.commands import LabelSpans
 from motewise_sink.config import LimitsConfig, Site, StoreConfig, ZoneConfig
 from motewise_sink.gateway import Gateway
-from motewise_tools.recording import as_numbers
+from motewise_tools.recording import as_numbers, zone_classes
 from motewise_tools.tables import Table
 
 ZONE = "recording"
@@ -55,9 +54,7 @@ class Replay:
         if table.labels is None or not any(table.labels):
             raise InputError("replay learns from labels; name a column that has some with --label")
         self._table, self._labels = table, table.labels.tolist()
-        classes = sorted(set(self._labels) - {None})
-        if len(classes) > MAX_CLASSES:
-            raise InputError(f"--label has {len(classes)} classes; a zone takes {MAX_CLASSES}")
+        classes = zone_classes(self._labels)
         if not 0 < risk < 1:
             raise InputError(f"--risk must be above 0 and below 1, not {risk}")
         zone = ZoneConfig(

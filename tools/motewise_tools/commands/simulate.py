@@ -27,8 +27,12 @@ def command(
     host: Annotated[str | None, _option("NAME", "Of the broker. Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, _option("N", "Default: 1883.", min=1, max=65535)] = None,
     user: Annotated[str | None, _option("NAME", "One login for all the nodes.")] = None,
-    password_file: Annotated[Path | None, _option("FILE", "Holds the user's password.")] = None,
-    ca_file: Annotated[Path | None, _option("FILE", "Use TLS, trusting this CA.")] = None,
+    password_file: Annotated[
+        Path | None, _option("FILE", "Holds the user's password.", exists=True, dir_okay=False)
+    ] = None,
+    ca_file: Annotated[
+        Path | None, _option("FILE", "Use TLS, trusting this CA.", exists=True, dir_okay=False)
+    ] = None,
     write_site: Annotated[
         Path | None, _option("FOLDER", "Only write a site for these nodes.")
     ] = None,
@@ -65,6 +69,8 @@ def command(
         raise InputError("--period takes 0.01 to 86400 seconds")
     if site and any((nodes, host, user, password_file, ca_file, write_site)):
         raise InputError("a site names its own nodes and broker; give the site or those options")
+    if password_file and not user:
+        raise InputError("--password-file needs --user")
     if not table and (node or table_options != TableOptions()):
         raise InputError("--node and the options for reading a table need --table FILE")
     played = _play(table, table_options, node or [], nodes, labels) if table else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from motewise_tools.recording import as_numbers, node_columns
+from motewise_tools.recording import as_numbers, node_columns, zone_classes
 from motewise_tools.simulation.scene import Moment, Scene
 from motewise_tools.tables import Table
 
@@ -16,7 +16,7 @@ def playback(table: Table, groups: Sequence[str], nodes: int | None = None) -> l
     channels = node_columns(table, groups)
     values = {name: as_numbers(table.readings[columns]) for name, columns in channels.items()}
     labels = [None] * len(table.readings) if table.labels is None else table.labels.tolist()
-    classes = sorted({label for label in labels if label is not None})
+    classes = zone_classes(labels)
     total, scenes = nodes or len(channels), []
     for number, first in enumerate(range(0, total, len(channels))):
         suffix = f"-{number + 1}" if number else ""
