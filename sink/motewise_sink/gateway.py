@@ -44,7 +44,7 @@ _Handler = Callable[[bytes, float, bool], None]
 
 
 class Gateway:
-    """With no `store` it keeps one in memory; with no `trainer` it trains inline."""
+    """With no `store` it keeps a temporary one; with no `trainer` it trains inline."""
 
     def __init__(
         self,

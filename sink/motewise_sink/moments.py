@@ -19,7 +19,7 @@ from motewise_sink.store import History
 from motewise_sink.store.history import Body
 
 MAX_SOURCES = 32  # of a zone; the rest are not looked at
-MAX_LABELS = 2000
+MAX_LABELS = 1000
 
 _BODIES = msgspec.json.Decoder(dict[int, Body])
 _ANSWERS = msgspec.json.Decoder(dict[int, AnswerMessage])

@@ -18,7 +18,7 @@ from motewise_sink.moments import Moments
 DAY_S = 86400
 SCORED_S = 30 * DAY_S  # up to the end of the latest label
 SCORED_TICKS = 1000  # spread evenly over the labelled time
-EARLIER_TICKS = 400  # that only teach the simple rules
+EARLIER_TICKS = 200  # that only teach the simple rules
 FLIP_TICKS = 1440
 CONFIDENCE_EDGES = (0.6, 0.8, 0.95)
 KEYS = 24  # a simple rule looks a class up under the hour, or under a band of one reading
@@ -67,8 +67,9 @@ def report(moments: Moments, now: float) -> Report:
     classes = sorted({piece.name for piece in pieces})
     cut = pieces[-1].stop - round(SCORED_S / tick_s)
     sample = _sample(moments, pieces, cut, classes)
-    answers = moments.answers(sample.times, tick_s)
-    scored = np.array([bool(a and a.best) for a in answers]) & (sample.times >= cut * tick_s)
+    earlier = np.count_nonzero(sample.times < cut * tick_s)
+    answers = [None] * int(earlier) + moments.answers(sample.times[earlier:], tick_s)
+    scored = np.array([bool(a and a.best) for a in answers])
     rules = _SimpleRules(moments, sample, len(classes))
     recent = _recent_answers(moments, now)
 

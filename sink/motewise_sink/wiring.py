@@ -51,7 +51,7 @@ def services(sink: "Sink") -> Iterator[dict[str, Any]]:
     if not sink.site.web.enabled:
         yield {}
         return
-    from motewise_sink.web import WebServer  # only a sink with a page should pay for the import
+    from motewise_sink.web.server import WebServer  # only a sink with a page pays for this
 
     with WebServer(sink) as web:
         yield {"web": web}

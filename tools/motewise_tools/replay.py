@@ -27,7 +27,7 @@ START_S = 1_800_000_000
 TICK_MS = 125  # exact in binary, and short, so that the sink's timers seldom fire
 SAMPLE_MS = 25  # into its tick
 MAX_BLOCK_ROWS = 64
-STORE_MB = 1e6  # it lives in memory
+STORE_MB = 1e6  # it is temporary
 
 
 @dataclass

@@ -61,13 +61,13 @@ CREATE INDEX outbox_by_time ON outbox (source, at)
 
 
 def connect(path: Path | None, writable: bool) -> sqlite3.Connection:
-    """Open a store, in memory if `path` is None. A writer creates it if need be."""
+    """Open a store, a temporary one if `path` is None. A writer creates it if need be."""
     if path and writable and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         os.close(os.open(path, os.O_CREAT, 0o600))  # it tells when a building is empty
     if path and not path.exists():
         raise InputError(f"there is no store at {path} yet; `motewise sink` makes it")
-    uri = f"{path.absolute().as_uri()}?mode={'rw' if writable else 'ro'}" if path else ":memory:"
+    uri = f"{path.absolute().as_uri()}?mode={'rw' if writable else 'ro'}" if path else ""
     try:
         db = sqlite3.connect(
             uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False

@@ -17,7 +17,7 @@ KEPT_MODELS = 10
 
 
 class Store(History):
-    """A connection that writes. `path` None is a store in memory."""
+    """A connection that writes. `path` None is a temporary store."""
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path

@@ -36,8 +36,8 @@ REPEATS = 5
 def measure(folder: Path) -> Iterator[Goal]:
     with Mosquitto(folder) as broker:
         sites = [SinkProcess(folder / f"days{n}", broker, SITE).site for n in (1, 10)]
-        _fill(sites[0], DAYS)
-        _fill(sites[1], 10 * DAYS)
+        fill(sites[0], DAYS)
+        fill(sites[1], 10 * DAYS)
         timed = {
             "start": [_least_cpu_s(partial(_start, site)) for site in sites],
             "page": [_page_s(site) for site in sites],
@@ -51,7 +51,7 @@ def measure(folder: Path) -> Iterator[Goal]:
         )
 
 
-def _fill(site: Site, days: int) -> None:
+def fill(site: Site, days: int) -> None:
     now = time.time() // TICK_S * TICK_S
     began = now - days * DAY_S
     state = lambda at: int(at // STATE_S % len(CLASSES))  # noqa: E731

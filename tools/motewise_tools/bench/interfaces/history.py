@@ -65,7 +65,7 @@ def measure(folder: Path) -> Iterator[Goal]:
 
 def _lived_in(folder: Path, broker: Mosquitto, days: int) -> SinkProcess:
     sink = SinkProcess(folder, broker, gateway_history.SITE | {"web": {"port": free_port()}})
-    gateway_history._fill(sink.site, days)
+    gateway_history.fill(sink.site, days)
     _train(sink.site)
     _write_diary(folder / "diary.csv", days)
     return sink
