@@ -1,7 +1,7 @@
 """A whole site in one process: the embedded broker, the real sink and the simulated building.
 
-The nodes start with a day's readings in their outboxes. Once the sink has them it is told what was
-going on then, and nothing more: every later answer is its own.
+The nodes start with two days' readings in their outboxes. Once the sink has them it is told what
+was going on then, and nothing more: every later answer is its own.
 """
 
 import time
@@ -26,7 +26,8 @@ from motewise_tools.simulation.script import Switches
 
 TICK_S = 1.0
 WAIT_S = 0.3
-PAST_TICKS = 240  # a whole day, so that no hour comes as a surprise
+TICKS_A_DAY = 240
+PAST_TICKS = 2 * TICKS_A_DAY  # every hour twice; after one day, the first answers are still wide
 CONNECT_S = 10
 
 
@@ -38,7 +39,7 @@ class Demo:
     def __init__(self, say: Callable[[str], None], page: bool, seed: int = 0) -> None:
         self.learned: set[str] = set()
         self._say, self._page = say, page
-        self._scenes = building(seed=seed, step_s=DAY_S / PAST_TICKS)
+        self._scenes = building(seed=seed, step_s=DAY_S / TICKS_A_DAY)
         self._began = time.time()
         self._truths: dict[str, list[Truth]] = {scene.zone: [] for scene in self._scenes}
         start = self._began - PAST_TICKS * TICK_S
@@ -90,7 +91,7 @@ class Demo:
     def _backlog_is_in(self) -> bool:
         nodes = self._fleet.nodes.items()
         waiting = [len(node.outbox) for name, node in nodes if self._fleet.alive(name)]
-        return max(waiting, default=PAST_TICKS) < PAST_TICKS / 20
+        return max(waiting, default=PAST_TICKS) < PAST_TICKS / 40
 
     def _label_the_past(self) -> None:
         self._labelled = True
@@ -101,10 +102,10 @@ class Demo:
         self._tell("the sink has the nodes' backlog and its labels, and is learning")
 
     def _show(self, zone: str, answer: Answer) -> None:
-        if answer.best is not None and zone not in self.learned:
+        if answer.best is not None:
             self.learned.add(zone)
-            if zone == self._scenes[0].zone:
-                self._switches.begin(time.monotonic())
+        if zone == self._scenes[0].zone and len(answer.classes) == 1:  # so that it can widen
+            self._switches.begin(time.monotonic())
         middle = answer.at + TICK_S / 2
         truth = next((t.name for t in reversed(self._truths[zone]) if t.start <= middle), None)
         gist = set(answer.classes), answer.dead, zone in self.learned and truth

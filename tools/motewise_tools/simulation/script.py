@@ -31,7 +31,8 @@ class Switches:
         self._taken_over = True
 
     def begin(self, now: float) -> None:
-        self._due = min(self._due, now + STAGE_S)
+        if self._due == math.inf:
+            self._due = now + STAGE_S
 
     def advance(self, now: float) -> None:
         if now >= self._due and not self._taken_over:
