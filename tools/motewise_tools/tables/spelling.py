@@ -67,7 +67,8 @@ def find_name(name: str, names: Iterable[str]) -> str | None:
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(
-        column_key(name) == column_key(pattern) or fnmatchcase(fold(name), fold(pattern))
+        column_key(name) == column_key(pattern)
+        or fnmatchcase(fold(name).replace("_", " "), fold(pattern).replace("_", " "))
         for pattern in patterns
     )
 
