@@ -120,16 +120,20 @@ class Learner:
         version = self._store.learning(runner.name).version
         if version == runner.model_version:
             return None
+        models = None
         try:
-            models = ZoneModels.from_bytes(self._store.model_data(version) or b"")
-            runner.zone.install(models)
+            if version is None:
+                runner.zone.unlearn()
+            else:
+                models = ZoneModels.from_bytes(self._store.model_data(version) or b"")
+                runner.zone.install(models)
         except InputError as error:
             log.error("%s: cannot use model %s, so it trains anew: %s", runner.name, version, error)
             self._retry_at.setdefault(runner.name, now)
             return None
         runner.model_version = version
         for name in runner.config.nodes:
-            self._nodes[name].offer(models.node_models.get(name, b""), now)
+            self._nodes[name].offer(models.node_models.get(name, b"") if models else b"", now)
         return models
 
 

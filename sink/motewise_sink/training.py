@@ -22,7 +22,7 @@ class Job(Struct):
 
 
 class Outcome(Struct):
-    models: bytes | None  # None: the old ones stay
+    models: bytes | None  # None: the old ones stay; empty: they go
     note: str
 
 
@@ -43,7 +43,7 @@ class InlineTrainer:
 
 
 def run(job: Job, store: History) -> Outcome:
-    from motewise.stream.training import train  # scikit-learn: only a trainer should pay for it
+    from motewise.stream.training import train  # only a trainer should pay for the import
 
     labels = store.labels(job.zone, end=job.now)
     if job.settings.classes:

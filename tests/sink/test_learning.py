@@ -173,3 +173,14 @@ def test_the_worker_reports_a_failure(tmp_path):
             future.result(120)
     finally:
         worker.close()
+
+
+def test_undoing_every_label_takes_the_models_out_of_use(taught, tmp_path):
+    shutil.copy(taught[0], tmp_path / "s.db")
+    rig = Rig(store=Store(tmp_path / "s.db"), now=taught[1] + 2)
+    for _ in range(2):
+        rig.gateway.command("hall", Undo(), rig.now)
+    rig.live("busy", 4)
+    answer = rig.sent("hall/answer")[-1]
+    assert (answer.get("best"), answer["set"]) == (None, ["empty", "busy"])
+    assert rig.status().model_version is None and len(rig.store.models("hall")) == 2

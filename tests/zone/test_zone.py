@@ -113,3 +113,13 @@ def test_a_zone_of_thousands_of_channels_answers():
     for node in range(300):
         zone.add(f"n{node}", 1001, dict.fromkeys("wxyz", 1.0))
     assert zone.advance(1012)[0].dead == ("a", "b")
+
+
+def test_an_untrained_zone_forgets_a_label_that_is_taken_back():
+    zone = started()
+    zone.label(1000, 1010, "on")
+    for at in (1001, 1011):
+        zone.add("a", at, {"x": 1.0})
+    zone.advance(1012)
+    zone.label(1000, 1010, None)
+    assert zone.advance(1022)[0].best is None

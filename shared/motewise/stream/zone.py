@@ -77,6 +77,8 @@ class Zone:
         if answered is None or stop > answered:
             self._running.append((first, stop, name))
         if answered is None or first < answered:
+            if name is None and isinstance(self._judge, UntrainedJudge):
+                self.unlearn()  # its tree cannot forget one label
             past = stop if answered is None else min(stop, answered)
             self.schedule.changed(min(past - first, MAX_LABELLED_TICKS), self._now)
 
@@ -85,6 +87,9 @@ class Zone:
         self._meet(name for _, _, name in self._running if name is not None)
         self.schedule.learned = max(self.schedule.learned, len(models.lessons.ticks))
         self._judge = TrainedJudge(self._bucket, models)
+
+    def unlearn(self) -> None:
+        self._judge = UntrainedJudge(self._bucket)
 
     def forget(self) -> None:
         """The next tick does not follow from the last."""

@@ -89,11 +89,16 @@ class Store(History):
         self._frames, self._writes, self._receipts, self.waiting_bytes = [], [], {}, 0
 
     def record_training(self, zone: str, learning: Learning, models: bytes | None) -> None:
-        """Note a training and, if it gave models, put them in use. This commits at once."""
+        """Note a training and, if it gave models, put them in use. This commits at once.
+
+        Empty `models` take the present ones out of use.
+        """
         with self.transaction() as db:
             version = self.learning(zone).version
             # Someone who rolled back meanwhile has the last word.
-            if models is not None and version == learning.version:
+            if models == b"" and version == learning.version:
+                version = None
+            elif models and version == learning.version:
                 version = db.execute(
                     "INSERT INTO models VALUES (NULL, ?, ?, ?, ?)",
                     (zone, learning.trained, learning.note, models),

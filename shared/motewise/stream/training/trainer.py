@@ -27,7 +27,7 @@ TRIAL_OUTAGE_TICKS = 60
 
 
 class Training(NamedTuple):
-    models: bytes | None  # None: keep those in use
+    models: bytes | None  # None: keep those in use; empty: use none
     note: str
 
 
@@ -49,9 +49,10 @@ def train(
 ) -> Training:
     history = histories.align(settings, sources, samples, labels, now)
     counts = np.bincount(history.truth[history.truth != UNLABELLED], minlength=1)
-    if np.count_nonzero(counts >= MIN_ROWS_A_CLASS) < 2:
-        return Training(None, f"needs two classes with {MIN_ROWS_A_CLASS} labelled ticks each")
     old = ZoneModels.from_bytes(previous) if previous else None
+    if np.count_nonzero(counts >= MIN_ROWS_A_CLASS) < 2:
+        models = b"" if old and _mistaught(old, labels, now) else None
+        return Training(models, f"needs two classes with {MIN_ROWS_A_CLASS} labelled ticks each")
     unfit = _why_unfit(old, history, settings, labels, now) if old else "the first models"
     fresh = history.truth != UNLABELLED
     if old and not unfit:
@@ -78,12 +79,13 @@ def _why_unfit(
         return "the classes changed"
     if old.panel.channels != history.channels:
         return "the sensors changed"
-    names = histories.names_at(
-        old.lessons.ticks, histories.labelled_pieces(labels, old.tick_s, now)
-    )
-    if (names != np.array(old.classes, object)[old.lessons.truth]).any():
-        return "a label was changed or withdrawn"
-    return ""
+    return "a label was changed or withdrawn" if _mistaught(old, labels, now) else ""
+
+
+def _mistaught(old: ZoneModels, labels: Sequence[Label], now: float) -> bool:
+    pieces = histories.labelled_pieces(labels, old.tick_s, now)
+    names = histories.names_at(old.lessons.ticks, pieces)
+    return bool((names != np.array(old.classes, object)[old.lessons.truth]).any())
 
 
 class Candidate:
