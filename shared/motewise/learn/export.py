@@ -38,6 +38,13 @@ def encode(
     return body + struct.pack("<I", zlib.crc32(body))
 
 
+def name_bytes(
+    channels: Sequence[str], classes: Sequence[str], levels: dict[int, list[str]]
+) -> int:
+    """How much of the file the names take."""
+    return sum(len(_names(names)) for names in (channels, classes, *levels.values()))
+
+
 def _names(names: Sequence[str]) -> bytes:
     return b"".join(struct.pack("<H", len(text)) + text for text in map(str.encode, names))
 

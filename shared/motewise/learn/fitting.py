@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from motewise.core.errors import InputError
 from motewise.core.model import MAX_READING
-from motewise.learn import calibration, training
-from motewise.learn.export import encode
+from motewise.learn import calibration, sizing, training
+from motewise.learn.export import encode, name_bytes
 from motewise.learn.samples import draw, lose_readings
 
 CALIBRATION_EFFORT = 0.4  # of a full training, for each held-out fold
@@ -24,26 +25,59 @@ class Labelled(NamedTuple):
     levels: Levels
 
 
-def fit(data: Labelled, risk: float, groups: np.ndarray | None, rng: np.random.Generator) -> bytes:
-    """`groups` marks stretches of ordered rows, which calibration then holds out whole."""
-    return _train(data, _calibrate(data, risk, groups, rng), 1.0, rng)
+def fit(
+    data: Labelled,
+    risk: float,
+    groups: np.ndarray | None,
+    rng: np.random.Generator,
+    *,
+    max_bytes: int | None = None,
+) -> bytes:
+    """`groups` marks stretches of ordered rows, which calibration then holds out whole.
+
+    The file is at most `max_bytes` long. If no network is that small, it raises InputError.
+    """
+    room = _room(data, max_bytes)
+    return _train(data, _calibrate(data, risk, groups, room, rng), 1.0, room, rng)
 
 
-def draft(data: Labelled, rng: np.random.Generator) -> bytes:
+def draft(data: Labelled, rng: np.random.Generator, *, max_bytes: int | None = None) -> bytes:
     """Quickly trained and not calibrated: enough to tell how much a source is worth."""
-    return _train(data, _uncalibrated(data), DRAFT_EFFORT, rng)
+    return _train(data, _uncalibrated(data), DRAFT_EFFORT, _room(data, max_bytes), rng)
 
 
-def _train(data: Labelled, found: Calibration, effort: float, rng: np.random.Generator) -> bytes:
+def _room(data: Labelled, max_bytes: int | None) -> int | None:
+    """The bytes that the names leave for the network."""
+    if max_bytes is None:
+        return None
+    channels, classes = len(data.channels), len(data.classes)
+    names = name_bytes(data.channels, data.classes, data.levels)
+    least = names + sizing.smallest(channels, classes).nbytes
+    if max_bytes < least:
+        raise InputError(
+            f"the smallest model of {channels} channels and {classes} classes takes"
+            f" {least:,} bytes, {names:,} of them for names, and the limit is {max_bytes:,};"
+            " use fewer channels or classes, or shorter names"
+        )
+    return max_bytes - names
+
+
+def _train(
+    data: Labelled, found: Calibration, effort: float, room: int | None, rng: np.random.Generator
+) -> bytes:
     x, levels = _order_levels(_by_channel(data), data.truth, data.levels, data.truth >= 0)
-    network = training.train(x, data.truth, len(data.classes), rng, effort)
+    network = training.train(x, data.truth, len(data.classes), rng, effort, room)
     training.finish(network, x, data.truth, rng)
     network.sharpness, thresholds = found
     return encode(network, data.channels, data.classes, levels, thresholds)
 
 
 def _calibrate(
-    data: Labelled, risk: float, groups: np.ndarray | None, rng: np.random.Generator
+    data: Labelled,
+    risk: float,
+    groups: np.ndarray | None,
+    room: int | None,
+    rng: np.random.Generator,
 ) -> Calibration:
     x, y, trials, rows = _by_channel(data), data.truth, [], 0
     if groups is not None and len(np.unique(groups)) < 2:
@@ -51,7 +85,7 @@ def _calibrate(
     for held in calibration.held_out(y, groups, rng):
         coded, _ = _order_levels(x, y, data.levels, ~held)
         network = training.train(
-            coded[:, ~held], y[~held], len(data.classes), rng, CALIBRATION_EFFORT
+            coded[:, ~held], y[~held], len(data.classes), rng, CALIBRATION_EFFORT, room
         )
         fair = np.flatnonzero(held & np.isin(y, y[~held]))
         index = fair[draw(y[fair], calibration.TRIALS, rng)]
@@ -72,7 +106,8 @@ def _uncalibrated(data: Labelled) -> Calibration:
 
 
 def _by_channel(data: Labelled) -> np.ndarray:
-    return np.where(abs(data.rows) <= MAX_READING, data.rows, np.nan).T
+    rows = np.asarray(data.rows, float)  # the file's knots have 64 bits
+    return np.where(abs(rows) <= MAX_READING, rows, np.nan).T
 
 
 def _order_levels(

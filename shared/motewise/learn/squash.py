@@ -4,26 +4,30 @@ import numpy as np
 
 from motewise.core.model_file import MAX_KNOT
 
-QUANTILES = np.array([0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1])
+KNOTS, COARSE_KNOTS, FEWEST_KNOTS = 11, 7, 5  # two of them are the tails' ends
+QUANTILES = {
+    KNOTS: np.array([0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1]),
+    COARSE_KNOTS: np.array([0, 0.05, 0.5, 0.95, 1]),
+    FEWEST_KNOTS: np.array([0, 0.5, 1]),
+}
 RANK_SHARE = 0.3
-KNOTS = len(QUANTILES) + 2
 # Outside the range seen in training the line climbs on, so that wild readings look strange.
 TAIL_RANGES = 4
 TAIL_HEIGHT = 16
 
 
-def fit_knots(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_knots(x: np.ndarray, count: int = KNOTS) -> tuple[np.ndarray, np.ndarray]:
     """Positions and heights, knots by channels, for readings that are channels by rows."""
-    positions, heights = zip(*(_knots(row[~np.isnan(row)]) for row in x), strict=True)
+    positions, heights = zip(*(_knots(row[~np.isnan(row)], count) for row in x), strict=True)
     return np.array(positions).T, np.array(heights, np.float32).T
 
 
-def _knots(readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _knots(readings: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     if not len(readings):
-        return np.zeros(KNOTS), np.zeros(KNOTS)
+        return np.zeros(count), np.zeros(count)
     limit = MAX_KNOT / (2 * TAIL_RANGES + 2)
     values = np.sort(readings.clip(-limit, limit))
-    knots = values[np.rint(QUANTILES * (len(values) - 1)).astype(int)]
+    knots = values[np.rint(QUANTILES[count] * (len(values) - 1)).astype(int)]
     ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
     scores = ((knots - values.mean()) / (values.std() or 1)).clip(-3, 3)
     heights = RANK_SHARE * (ranks - 0.5) * 12**0.5 + (1 - RANK_SHARE) * scores

@@ -7,25 +7,23 @@ import numpy as np
 from motewise.core.arrays_numpy import Layer, Numpy
 from motewise.core.model_file import MAX_FACTOR, set_squash
 from motewise.core.network import Network
-from motewise.learn import radial
+from motewise.learn import radial, sizing
 from motewise.learn.calibration import means_by_count
 from motewise.learn.head import BATCH, fit_head
 from motewise.learn.samples import Rows, draw, lose_readings, redraw
-from motewise.learn.squash import KNOTS, fit_knots
+from motewise.learn.squash import fit_knots
 
 MIXTURE_ROWS = 5000
 STRANGENESS_MARGIN = 2.0
-RADIAL_SHARE = 0.75  # of the weights
-MAX_UNITS = 160
 
 
 class TrainedNetwork(Network):
     """A network on numpy whose layers are still plain floats."""
 
-    def __init__(self, x: np.ndarray, classes: int) -> None:
+    def __init__(self, x: np.ndarray, classes: int, knot_count: int) -> None:
         super().__init__(Numpy())
         self.channel_count, self.class_count = len(x), classes
-        self.positions, self.heights = fit_knots(x)
+        self.positions, self.heights = fit_knots(x, knot_count)
         knots = array("d", self.positions.tobytes()), array("f", self.heights.tobytes())
         set_squash(self, *knots, len(x))
 
@@ -46,35 +44,29 @@ class TrainedNetwork(Network):
         return self.score(z * known, known, known.sum(0), self.shares(z, known)[0])
 
 
-def unit_counts(channels: int, classes: int, rows: int) -> tuple[int, int]:
-    """Radial and hidden units: as many as the rows can pay for and a node can hold."""
-    wanted = 1500 * max(channels, 8) + 1000 * max(classes - 4, 0)
-    file_bytes = min(wanted, 32_000) if channels <= 20 else min(1750 * channels, 64_000)
-    fixed_bytes = channels * (12 * KNOTS + 2 * channels + 48) + 40 * classes + 100
-    weights = max((file_bytes - fixed_bytes) / 2, 250 * channels)
-    radial_units = RADIAL_SHARE * weights / (6 * channels + classes + 1)
-    hidden_units = (1 - RADIAL_SHARE) * weights / (2 * channels + classes + 1)
-    return (
-        max(int(min(radial_units, MAX_UNITS, rows / 8, 4 * (channels + classes))), classes),
-        max(int(min(hidden_units, MAX_UNITS, 8 * channels + 4 * classes)), 8),
-    )
-
-
 def train(
-    x: np.ndarray, y: np.ndarray, classes: int, rng: np.random.Generator, effort: float = 1.0
+    x: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+    rng: np.random.Generator,
+    effort: float = 1.0,
+    room: int | None = None,
 ) -> TrainedNetwork:
-    """Everything that class scores need. The fewer the rows, the more is smoothed."""
+    """Everything that class scores need. The fewer the rows, the more is smoothed.
+
+    `room` is the bytes that the network's file may take, names apart.
+    """
     channels, count = x.shape
-    network = TrainedNetwork(x, classes)
-    radial_units, hidden_units = unit_counts(channels, classes, count)
+    shape = sizing.choose(channels, classes, count, room)
+    network = TrainedNetwork(x, classes, shape.knots)
     effort *= min(1, 0.1 + count / 100)  # a handful of rows is soon learned
     steps = int(effort * np.clip(count * channels * classes / 100, 400, 4500))
     drawn = min(steps * BATCH // 3, 3_000_000 // max(channels, classes, 32))
     rows = redraw(network.squashed(x, y), drawn, rng)
 
-    some = rows.take(draw(rows.y, int(effort * max(MIXTURE_ROWS, 150 * radial_units)), rng))
+    some = rows.take(draw(rows.y, int(effort * max(MIXTURE_ROWS, 150 * shape.radial)), rng))
     floor = 0.01 + min(0.03, 2 / count)
-    network.radial, network.vote = radial.place_units(some, classes, radial_units, floor, rng)
+    network.radial, network.vote = radial.place_units(some, classes, shape.radial, floor, rng)
     left = lose_readings(some.known, rng)
     shares, _ = network.shares(some.z, left)
     network.fill = radial.ridge(shares, some.z, some.known)
@@ -84,6 +76,10 @@ def train(
     row = network.complete(rows.z * left, left, network.shares(rows.z, left)[0])
     truth = (rows.y == np.arange(classes)[:, None]).astype(np.float32)
     decay = float(np.clip(200 / count, 0.15, 1))
+    hidden_units = shape.hidden
+    if room is not None:  # classes get whole radial units, which often leaves some bytes over
+        placed = shape._replace(radial=len(network.radial.bias))
+        hidden_units = min(hidden_units, placed.most_hidden(room))
     network.hidden, network.output = fit_head(row, truth, hidden_units, steps, decay, rng)
     # A channel that was dead throughout still has its random starting weights.
     network.hidden.weights[:, np.tile(np.isnan(x).all(1), 2)] = 0
