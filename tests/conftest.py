@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from motewise_tools.mosquitto import Mosquitto
+from motewise_tools.bench.mosquitto import Mosquitto
 
 TOOLS = Path(__file__).parent.parent / ".tools"
 PROGRAM_FOLDERS = [Path(sys.executable).parent, TOOLS / "conda/bin", TOOLS / "conda/sbin"]

@@ -11,10 +11,10 @@ from itertools import count
 import pytest
 from playwright.sync_api import expect
 
-from motewise_sink import rights
-from motewise_sink.site_file import load_site
+from motewise_sink.config import rights
+from motewise_sink.config.site_file import load_site
 from motewise_sink.store import History
-from motewise_tools.mosquitto import HOST, free_port
+from motewise_tools.bench.mosquitto import HOST, free_port
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.live import LiveFleet
 from motewise_tools.simulation.scene import Moment, Scene

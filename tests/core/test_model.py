@@ -14,7 +14,7 @@ from motewise.core.arrays_numpy import Numpy
 from motewise.core.errors import InputError
 from motewise.core.model import Model
 from motewise.learn import CredalClassifier
-from motewise_tools.interpreters import run_native, run_ulab
+from motewise_tools.bench.interpreters import run_native, run_ulab
 from support.blobs import blobs, with_gaps
 
 X, Y = blobs(2000, gap=0.8)

@@ -3,10 +3,10 @@ import subprocess
 import tarfile
 import threading
 
-from motewise_sink.commands import LabelNow
-from motewise_sink.site_file import load_site
+from motewise_sink.config.site_file import load_site
+from motewise_sink.labels.commands import LabelNow
 from motewise_sink.store import History
-from motewise_tools.daily import backing_up
+from motewise_tools.site import backup as backing_up
 from support.lived_site import Past, write_site
 from support.sink import running_sink, wait_for
 

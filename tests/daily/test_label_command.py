@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from motewise_sink.store import History, Store
-from motewise_sink.store.history import Learning
+from motewise_sink.store.reader import Learning
 from support.lived_site import Past, write_site
 from support.sink import running_sink, wait_for
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
-from motewise_tools.daily.typed_times import length_s, moment, shown, span
+from motewise_tools.site.typed_times import length_s, moment, shown, span
 
 pytestmark = pytest.mark.usefixtures("rome")
 

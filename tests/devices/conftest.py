@@ -3,8 +3,8 @@ import tomllib
 
 import pytest
 
-from motewise_sink import wiring
-from motewise_sink.site_file import site_of
+from motewise_sink.config.site_file import site_of
+from motewise_sink.sink import site_adapters
 from motewise_sink.store import Store
 from support.gateway import T0, Rig
 
@@ -15,7 +15,7 @@ class WiredRig(Rig):
     def __init__(self, text, folder, now):
         site = site_of(tomllib.loads(text), folder)
         super().__init__(site, Store(site.store.path), now)
-        for adapter in wiring.adapters(self.gateway):
+        for adapter in site_adapters(self.gateway):
             self.gateway.attach(adapter)
         self.gateway.connected(now)
         self.wait()

@@ -7,16 +7,15 @@ from contextlib import ExitStack
 import pytest
 
 from motewise.core.errors import InputError
-from motewise_sink import rights
-from motewise_sink.config import Site
-from motewise_sink.site_file import load_site
-from motewise_tools.commands import discover
-from motewise_tools.discovery.draft_text import add_to_zone
-from motewise_tools.discovery.drafting import find_devices
-from motewise_tools.discovery.showing import table
-from motewise_tools.discovery.survey import Survey
-from motewise_tools.mosquitto import HOST, free_port
-from motewise_tools.site_setup.setup import set_up
+from motewise_sink.config import Site, rights
+from motewise_sink.config.site_file import load_site
+from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.cli.site import discover
+from motewise_tools.site.discovery.draft_text import add_to_zone
+from motewise_tools.site.discovery.drafting import find_devices
+from motewise_tools.site.discovery.showing import table
+from motewise_tools.site.discovery.survey import Survey
+from motewise_tools.site.setup.initialise import set_up
 from support.sink import Observer, running_sink, wait_for
 from support.sites import MOTEWISE, motewise, new_site, site_mosquitto
 
@@ -183,7 +182,7 @@ def test_a_named_broker_needs_no_site_and_ctrl_c_still_drafts(tmp_path, mosquitt
 def test_what_stands_in_the_way_is_named(tmp_path, monkeypatch):
     def complaint(**options):
         with pytest.raises(InputError) as refusal:
-            discover.command(seconds=0, **options)
+            discover(seconds=0, **options)
         return str(refusal.value)
 
     monkeypatch.chdir(tmp_path)

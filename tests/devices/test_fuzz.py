@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from motewise_sink.config import Site
+from motewise_sink.config.site_file import site_of
 from motewise_sink.messages import MAX_READING
-from motewise_sink.site_file import site_of
-from motewise_tools.discovery.draft_text import draft
-from motewise_tools.discovery.drafting import find_devices
-from motewise_tools.discovery.showing import table
-from motewise_tools.discovery.survey import Survey
+from motewise_tools.site.discovery.draft_text import draft
+from motewise_tools.site.discovery.drafting import find_devices
+from motewise_tools.site.discovery.showing import table
+from motewise_tools.site.discovery.survey import Survey
 
 SITE = """
 [home_assistant]

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from motewise_sink.commands import LabelNow, Undo
+from motewise_sink.adapters.home_assistant.steady import SteadyState
 from motewise_sink.config import ZoneConfig
-from motewise_sink.home_assistant.steady import SteadyState
+from motewise_sink.labels.commands import LabelNow, Undo
 from motewise_sink.messages import AnswerMessage
 from support.home_assistant import Dashboard
 from support.sink import Observer, make_site, running_sink, wait_for

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motewise_sink.commands import LabelSpans
-from motewise_sink.devices import payloads
+from motewise_sink.adapters import payloads
+from motewise_sink.labels.commands import LabelSpans
 
 HOUR = 3600
 ZONE = '[zones.hall]\nclasses = ["empty", "busy"]\ntick_s = 10\nwait_s = 1\n'

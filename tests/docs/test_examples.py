@@ -10,7 +10,7 @@ import tomli_w
 import typer
 
 from motewise_sink import messages
-from motewise_sink.site_file import load_site
+from motewise_sink.config.site_file import load_site
 from motewise_tools.flashing.node_file import is_node_file, load_node
 from support.manual import PAGES, pages_with
 from support.manual_reader import Reader, commands_in

@@ -9,7 +9,8 @@ from motewise.core import model_file, protocol
 from motewise.stream import models
 from motewise.stream.tree import saving
 from motewise_node import store
-from motewise_sink import config, rights
+from motewise_sink.config import rights
+from motewise_sink.config import schema as config
 from motewise_sink.store import schema
 from motewise_tools.flashing import node_file
 from support.manual import CHECKOUT, PAGES, Page

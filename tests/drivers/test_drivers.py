@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from motewise_node import drivers
 from motewise_node.sensors import Sensors
-from motewise_tools.interpreters import run_native, run_ulab
+from motewise_tools.bench.interpreters import run_native, run_ulab
 
 FAKES = Path(__file__).parent.parent / "support/board"
 hexed = bytes.fromhex

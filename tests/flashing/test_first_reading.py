@@ -6,8 +6,8 @@ import tomllib
 
 import tomli_w
 
-from motewise_sink.store.history import History
-from motewise_tools.mosquitto import free_port
+from motewise_sink.store.reader import History
+from motewise_tools.bench.mosquitto import free_port
 from support.sink import wait_for
 
 READINGS = {

@@ -14,12 +14,12 @@ import pytest
 
 from motewise.learn import CredalClassifier
 from motewise.stream import HoeffdingTree
-from motewise_sink.commands import Undo
-from motewise_sink.rights import read_logins
-from motewise_sink.site_file import load_site
+from motewise_sink.adapters.uplink import Uplink
+from motewise_sink.config.rights import read_logins
+from motewise_sink.config.site_file import load_site
+from motewise_sink.labels.commands import Undo
 from motewise_sink.store import History, Store
-from motewise_sink.uplink import Uplink
-from motewise_tools import linker
+from motewise_tools.flashing import linker
 from motewise_tools.flashing.node_file import load_node
 from support.board.fake_sink import FakeSink
 from support.gateway import LEVELS, Rig, frame

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from motewise.core import protocol
-from motewise_sink.commands import LabelSpans
+from motewise_sink.adapters.label_topics import Commands, NowLabels
 from motewise_sink.config import Site
-from motewise_sink.label_inputs import Commands, NowLabels
+from motewise_sink.labels.commands import LabelSpans
 from support.fuzzing import ODD_TEXT, fuzz, mutated
 from support.gateway import T0, Rig, hall
 

@@ -10,7 +10,7 @@ import pytest
     ("code", "unwanted"),
     [
         ("import motewise_tools.cli as cli; cli.build()", {"numpy", "msgspec", "paho"}),
-        ("import motewise_tools.daily.labelling", {"numba", "pandas", "sklearn"}),
+        ("import motewise_tools.site.labelling", {"numba", "pandas", "sklearn"}),
         ("import motewise_tools.offline.classifying", {"numba", "sklearn", "scipy"}),
     ],
 )

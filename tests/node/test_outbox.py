@@ -6,7 +6,7 @@ from motewise_node.node import Node
 from motewise_node.outbox import Outbox
 from motewise_node.spool import RESERVE_BYTES
 from motewise_node.store import Store
-from motewise_tools.interpreters import run_native
+from motewise_tools.bench.interpreters import run_native
 from support.board.fake_sink import FakeSink
 from support.node_rig import BOARD, last_json, trained_model
 

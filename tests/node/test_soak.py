@@ -6,8 +6,8 @@ from pathlib import Path
 import mpy_cross
 import pytest
 
-from motewise_tools.interpreters import start_native
-from motewise_tools.mosquitto import Mosquitto
+from motewise_tools.bench.interpreters import start_native
+from motewise_tools.bench.mosquitto import Mosquitto
 from support.board.fake_sink import FakeSink
 from support.node_rig import BOARD, flash, serving, trained_model, wait_for
 

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from motewise.core.protocol import ROOT, up_topic
-from motewise_sink.rights import read_logins
-from motewise_sink.site_file import load_site
-from motewise_tools.mosquitto import free_port
+from motewise_sink.config.rights import read_logins
+from motewise_sink.config.site_file import load_site
+from motewise_tools.bench.mosquitto import free_port
 from support.sink import Observer, running_sink, wait_for
 from support.sites import MOTEWISE, motewise, new_site
 

@@ -5,11 +5,11 @@ import math
 import pytest
 
 from motewise.core.errors import InputError
-from motewise_sink.clock import ClockWatch, SystemClock
-from motewise_sink.commands import LabelNow
 from motewise_sink.config import ChannelConfig, DeviceConfig, Site
+from motewise_sink.gateway.training import standing_readings
+from motewise_sink.labels.commands import LabelNow
+from motewise_sink.runtime.clock import ClockWatch, SystemClock
 from motewise_sink.store import Store
-from motewise_sink.training import standing_readings
 from support.gateway import T0, Rig, frame, hall
 
 HEALTH = {"v": 1, "boot": 7, "up": 0}

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
-from motewise_sink.commands import LabelNow, LabelSpans, Undo, execute
+from motewise_sink.adapters.label_topics import Commands, NowLabels, TopicLabels
 from motewise_sink.config import LabelTopicConfig, Site
-from motewise_sink.label_inputs import Commands, NowLabels, TopicLabels
+from motewise_sink.labels.commands import LabelNow, LabelSpans, Undo, execute
 from motewise_sink.store import Store
 from support.gateway import T0, Rig, hall
 

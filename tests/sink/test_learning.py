@@ -7,12 +7,12 @@ import pytest
 
 from motewise.core.errors import InputError
 from motewise_node.node import Node
-from motewise_sink.commands import LabelSpans, Rollback, Undo, execute
 from motewise_sink.config import Site
+from motewise_sink.gateway.training import Job, Outcome
+from motewise_sink.labels.commands import LabelSpans, Rollback, Undo, execute
+from motewise_sink.runtime.worker import WorkerTrainer
 from motewise_sink.store import Store
-from motewise_sink.store.history import Learning
-from motewise_sink.training import Job, Outcome
-from motewise_sink.worker import WorkerTrainer
+from motewise_sink.store.reader import Learning
 from support.gateway import T0, Rig, frame, hall
 
 

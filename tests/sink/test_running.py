@@ -9,10 +9,10 @@ import time
 import pytest
 
 from motewise.core.errors import InputError
-from motewise_sink.adapter import Adapter
-from motewise_sink.commands import LabelNow
 from motewise_sink.config import BrokerConfig, WebConfig
-from motewise_sink.link import make_sink_client
+from motewise_sink.gateway.adapter import Adapter
+from motewise_sink.labels.commands import LabelNow
+from motewise_sink.runtime.mqtt_link import make_sink_client
 from motewise_sink.sink import Sink
 from support.gateway import frame, hall
 from support.sink import DEADLINE_S, Observer, make_site, running_sink, wait_for

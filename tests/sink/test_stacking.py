@@ -3,10 +3,10 @@
 import random
 import time
 
+from motewise_sink.adapters.uplink import Uplink
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.store import Store
-from motewise_sink.uplink import Uplink
-from motewise_tools.mosquitto import Mosquitto
+from motewise_tools.bench.mosquitto import Mosquitto
 from support.gateway import T0, Rig, frame, hall
 from support.sink import Observer, make_site, running_sink, wait_for
 
@@ -58,7 +58,7 @@ topic motewise/node/east/down/+ in 0
 
 
 def test_a_higher_sink_across_a_bridge_that_goes_down(tmp_path, mosquitto, monkeypatch):
-    monkeypatch.setattr("motewise_sink.uplink.RETRY_S", 0.5)
+    monkeypatch.setattr("motewise_sink.adapters.uplink.RETRY_S", 0.5)
     quick = {"tick_s": 0.25, "wait_s": 0.1, "classes": ["empty", "busy"]}
     with Mosquitto(tmp_path, BRIDGE.format(host=mosquitto.host, port=mosquitto.port)) as local:
         east = make_site(tmp_path / "a", local, hall=ZoneConfig(nodes=["a"], feeds="east", **quick))

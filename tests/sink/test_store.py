@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
-from motewise_sink import disk
-from motewise_sink.commands import LabelSpans, execute
+from motewise_sink.adapters import disk
 from motewise_sink.config import Site, StoreConfig
+from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.store import History, Store, pruning
 from support.gateway import T0, Rig, frame, hall
 

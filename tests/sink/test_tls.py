@@ -6,9 +6,9 @@ import pytest
 
 from motewise.core.errors import InputError
 from motewise_sink.config import BrokerConfig
-from motewise_sink.link import make_client
+from motewise_sink.runtime.mqtt_link import make_client
 from motewise_sink.sink import Sink
-from motewise_tools.mosquitto import Mosquitto
+from motewise_tools.bench.mosquitto import Mosquitto
 from support.gateway import frame, hall
 from support.sink import make_site, running_sink, wait_for
 

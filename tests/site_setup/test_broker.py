@@ -6,9 +6,9 @@ import pytest
 from paho.mqtt import client as mqtt
 
 from motewise.core.errors import InputError
-from motewise_sink import broker as module
-from motewise_sink.broker import EmbeddedBroker
-from motewise_sink.rights import read_logins
+from motewise_sink.config.rights import read_logins
+from motewise_sink.runtime import broker as module
+from motewise_sink.runtime.broker import EmbeddedBroker
 from support.sink import DEADLINE_S, Observer, wait_for
 
 

@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from motewise_sink.broker import EmbeddedBroker
-from motewise_sink.diagnosis import diagnose
+from motewise_sink.runtime.broker import EmbeddedBroker
 from motewise_sink.store import Store
+from motewise_tools.site.diagnosis import diagnose
 from support.sink import running_sink, wait_for
 from support.sites import edit, new_site, site_mosquitto
 

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
-from motewise_sink.rights import SERVICES, SINK, read_logins
-from motewise_sink.site_file import load_site
+from motewise_sink.config.rights import SERVICES, SINK, read_logins
+from motewise_sink.config.site_file import load_site
+from motewise_tools.bench.mosquitto import free_port
 from motewise_tools.flashing.node_file import load_node
-from motewise_tools.mosquitto import free_port
-from motewise_tools.site_setup.files import template
-from motewise_tools.site_setup.setup import set_up
-from motewise_tools.site_setup.site_text import add_to_site
+from motewise_tools.site.setup.files import template
+from motewise_tools.site.setup.initialise import set_up
+from motewise_tools.site.setup.site_text import add_to_site
 from support.sink import Observer
 from support.sites import MOTEWISE, edit, motewise, new_site, site_mosquitto
 

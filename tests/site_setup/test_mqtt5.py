@@ -11,9 +11,9 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from motewise_sink.broker import EmbeddedBroker
-from motewise_sink.mqtt5 import Interpreter
-from motewise_sink.rights import DEVICES, Login, rights_of
+from motewise_sink.config.rights import DEVICES, Login, rights_of
+from motewise_sink.runtime.broker import EmbeddedBroker
+from motewise_sink.runtime.mqtt5 import Interpreter
 from support.sink import Observer, wait_for
 
 

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 from paho.mqtt import client as mqtt
 
-from motewise_sink.broker import EmbeddedBroker
-from motewise_sink.rights import DEVICES, HOME_ASSISTANT, SINK, read_logins
+from motewise_sink.config.rights import DEVICES, HOME_ASSISTANT, SINK, read_logins
+from motewise_sink.runtime.broker import EmbeddedBroker
 from support.sink import DEADLINE_S, Observer, wait_for
 from support.sites import new_site, site_mosquitto
 

@@ -4,9 +4,9 @@ import json
 import random
 import time
 
-from motewise_sink.commands import LabelSpans, execute
+from motewise_sink.config.site_file import load_site
+from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.messages import AnswerMessage, encode, millis
-from motewise_sink.site_file import load_site
 from motewise_sink.store import Store
 
 TICK_S = 10

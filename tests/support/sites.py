@@ -4,9 +4,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from motewise_sink.site_file import load_site
-from motewise_tools.mosquitto import HOST, Mosquitto, free_port
-from motewise_tools.site_setup.setup import set_up
+from motewise_sink.config.site_file import load_site
+from motewise_tools.bench.mosquitto import HOST, Mosquitto, free_port
+from motewise_tools.site.setup.initialise import set_up
 
 MOTEWISE = [sys.executable, "-m", "motewise_tools"]
 

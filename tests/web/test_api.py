@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from motewise.core.errors import InputError
 from motewise_sink.sink import Sink
-from motewise_tools.mosquitto import Mosquitto
+from motewise_tools.bench.mosquitto import Mosquitto
 from support.lived_site import Past, write_site
 from support.sink import Observer, running_sink, wait_for
 
@@ -18,7 +18,7 @@ BUSY = {"do": "now", "class": "busy"}
 def serving(site):
     with (
         running_sink(site) as sink,
-        httpx.Client(base_url=sink.services["web"].url, trust_env=False, timeout=60) as client,
+        httpx.Client(base_url=sink.web.url, trust_env=False, timeout=60) as client,
     ):
         client.sink = sink
         yield client

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from motewise_sink.store.history import Learning
+from motewise_sink.store.reader import Learning
 from support.browser import chromium, open_page
 from support.lived_site import Past, write_site
 from support.sink import Observer, running_sink, wait_for
@@ -31,7 +31,7 @@ def sink(tmp_path, mosquitto):
 
 
 def url(sink):
-    return sink.services["web"].url
+    return sink.web.url
 
 
 def labels(sink):
@@ -116,7 +116,7 @@ def test_switches_and_a_sink_that_goes_away(browser, sink):
     class Switches(dict):
         states, set = dict.copy, dict.__setitem__
 
-    switches = sink.services["web"].switches = Switches(a=True, b=True)
+    switches = sink.web.switches = Switches(a=True, b=True)
     with open_page(browser, url(sink)) as page:
         page.get_by_role("switch", name="b").click()
         expect(page.get_by_role("switch", name="b")).not_to_be_checked()

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from motewise_sink.moments import Moments
-from motewise_sink.report_card import report
-from motewise_sink.suggestions import suggestions
+from motewise_sink.labels.report_card import report
+from motewise_sink.labels.suggestions import suggestions
+from motewise_sink.store.past import Moments
 from motewise_sink.web.requests import Window
 from motewise_sink.web.timeline import timeline
 from support.lived_site import Past, write_site

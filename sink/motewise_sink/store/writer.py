@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from motewise_sink.store import receipts, schema
-from motewise_sink.store.history import History, Learning
+from motewise_sink.store.reader import History, Learning
 
 MAX_WAITING_BYTES = 32 << 20  # what gathers while commits fail
 ROW_BYTES = 200  # a waiting row's cost in memory, beside its payload

@@ -5,9 +5,9 @@ import re
 import secrets
 
 from motewise.core.errors import InputError
-from motewise_sink.addresses import local_host
 from motewise_sink.config import WebConfig
-from motewise_sink.site_file import read_secret
+from motewise_sink.config.addresses import local_host
+from motewise_sink.config.site_file import read_secret
 
 MIN_TOKEN_LENGTH = 16
 

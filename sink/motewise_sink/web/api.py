@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -16,14 +16,12 @@ from starlette.routing import Route
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise_sink import messages
-from motewise_sink.moments import Moments
-from motewise_sink.report_card import report
+from motewise_sink.labels.report_card import report
+from motewise_sink.runtime.loop import GatewayLoop
+from motewise_sink.store.past import Moments
 from motewise_sink.web import metrics, requests, views
 from motewise_sink.web.guard import refusal
 from motewise_sink.web.timeline import timeline
-
-if TYPE_CHECKING:
-    from motewise_sink.sink import Sink
 
 READERS = 2  # of the store at once, so that many open pages cannot crowd the gateway out
 
@@ -66,7 +64,7 @@ _PAST: dict[str, _PastView] = {
 
 
 class Api:
-    def __init__(self, sink: "Sink", switches: Callable[[], Switches | None]) -> None:
+    def __init__(self, sink: GatewayLoop, switches: Callable[[], Switches | None]) -> None:
         self._sink = sink
         self._switches = switches
         self._readers = asyncio.Semaphore(READERS)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from motewise_sink.context import DROPPED
-from motewise_sink.status import SiteStatus, SourceStatus, ZoneStatus
+from motewise_sink.gateway.context import DROPPED
+from motewise_sink.gateway.status import SiteStatus, SourceStatus, ZoneStatus
 
 # A gauge's name, help and label names
 _GAUGES = {

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 
 from motewise.core.errors import InputError
-from motewise_sink.commands import Command, LabelNow, LabelSpans, Rollback, Undo
+from motewise_sink.labels.commands import Command, LabelNow, LabelSpans, Rollback, Undo
 from motewise_sink.messages import Count, Millis, Name
 
 MAX_COLUMNS = 600

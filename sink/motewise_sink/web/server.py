@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import uvicorn
 from starlette.applications import Starlette
@@ -14,12 +14,10 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from motewise.core.errors import InputError
+from motewise_sink.runtime.loop import GatewayLoop
 from motewise_sink.web.address import local_url, site_token
 from motewise_sink.web.api import ERROR_HANDLERS, Api, Switches
 from motewise_sink.web.guard import Guard
-
-if TYPE_CHECKING:
-    from motewise_sink.sink import Sink
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +35,7 @@ class WebServer:
 
     url: str
 
-    def __init__(self, sink: "Sink", switches: Switches | None = None) -> None:
+    def __init__(self, sink: GatewayLoop, switches: Switches | None = None) -> None:
         self.switches = switches
         self._config = sink.site.web
         app = Starlette(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from motewise_sink.messages import AnswerMessage, millis
-from motewise_sink.moments import MAX_SOURCES, Moments, Series
+from motewise_sink.store.past import MAX_SOURCES, Moments, Series
 from motewise_sink.web.requests import Window
 from motewise_sink.web.views import View, in_millis
 

@@ -6,10 +6,10 @@ from msgspec.structs import asdict
 
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
+from motewise_sink.gateway.status import SiteStatus, ZoneStatus
+from motewise_sink.labels.suggestions import suggestions
 from motewise_sink.messages import millis
-from motewise_sink.moments import Moments
-from motewise_sink.status import SiteStatus, ZoneStatus
-from motewise_sink.suggestions import suggestions
+from motewise_sink.store.past import Moments
 
 View = dict[str, Any]
 

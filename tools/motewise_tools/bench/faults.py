@@ -17,10 +17,11 @@ from queue import SimpleQueue
 from motewise.core.protocol import ROOT, up_topic, zone_topic
 from motewise_node.node import Node
 from motewise_node.store import Store
-from motewise_sink.context import DROPPED
+from motewise_sink.gateway.context import DROPPED
 from motewise_sink.sink import Sink
 from motewise_sink.store import History
 from motewise_tools.bench.goals import Goal
+from motewise_tools.bench.mosquitto import Mosquitto
 from motewise_tools.bench.sink_rig import (
     BROKER_SETTINGS,
     DEADLINE_S,
@@ -29,7 +30,6 @@ from motewise_tools.bench.sink_rig import (
     client,
     wait_until,
 )
-from motewise_tools.mosquitto import Mosquitto
 from motewise_tools.simulation.faults import Faults, delays
 
 NODES = [f"n{number}" for number in range(10)]

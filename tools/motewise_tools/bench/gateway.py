@@ -16,11 +16,12 @@ import psutil
 from paho.mqtt import client as mqtt
 
 from motewise.core.protocol import ROOT, zone_topic
-from motewise_sink.commands import LabelSpans, execute
+from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.store import Store
 from motewise_tools.bench import bare_subscriber, gateway_history, gateway_site
 from motewise_tools.bench.gateway_site import CLASSES, LESSON_TICKS, TICK_S, WAIT_S, Plant, state
 from motewise_tools.bench.goals import Goal
+from motewise_tools.bench.mosquitto import Mosquitto
 from motewise_tools.bench.sink_rig import (
     BROKER_SETTINGS,
     DEADLINE_S,
@@ -29,7 +30,6 @@ from motewise_tools.bench.sink_rig import (
     client,
     wait_until,
 )
-from motewise_tools.mosquitto import Mosquitto
 
 BURSTS, BURST_FRAMES = 3, 40_000
 MAX_BURST_A_NODE = 500  # under the rate limit

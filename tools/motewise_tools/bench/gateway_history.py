@@ -9,15 +9,15 @@ from urllib.request import ProxyHandler, build_opener
 
 import msgspec
 
-from motewise_sink.commands import LabelSpans, execute
 from motewise_sink.config import Site
+from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.messages import AnswerMessage, Frame, encode, millis
 from motewise_sink.sink import Sink
 from motewise_sink.store import Store
-from motewise_sink.store.history import Learning
+from motewise_sink.store.reader import Learning
 from motewise_tools.bench.goals import Goal
+from motewise_tools.bench.mosquitto import Mosquitto
 from motewise_tools.bench.sink_rig import SinkProcess, wait_until
-from motewise_tools.mosquitto import Mosquitto
 
 DAYS = 32  # the page's views look back up to 30 days, and cost more until they can
 DAY_S = 86400
@@ -100,7 +100,7 @@ def _page_s(site: Site) -> float:
 
         def load() -> None:
             for view in views:
-                with opener.open(urljoin(sink.services["web"].url, "/api/zones/hall" + view)) as r:
+                with opener.open(urljoin(sink.web.url, "/api/zones/hall" + view)) as r:
                     r.read()
 
         return _least_cpu_s(load)

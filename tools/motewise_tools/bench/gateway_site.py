@@ -9,12 +9,12 @@ import numpy as np
 from motewise.core.model import Model
 from motewise.core.protocol import ROOT, up_topic
 from motewise.stream.models import ZoneModels
-from motewise_sink.commands import LabelSpans, execute
 from motewise_sink.config import Site
+from motewise_sink.gateway.training import Job, run
+from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.messages import Frame, encode
 from motewise_sink.store import Store
-from motewise_sink.store.history import Learning
-from motewise_sink.training import Job, run
+from motewise_sink.store.reader import Learning
 
 NODES_A_ZONE = 10
 CHANNELS = ["temp", "humidity", "co2", "light"]

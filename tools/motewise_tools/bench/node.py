@@ -9,10 +9,10 @@ import pandas as pd
 
 from motewise.core.protocol import ROOT
 from motewise.learn import CredalClassifier
-from motewise_tools import linker
 from motewise_tools.bench import node_battery
 from motewise_tools.bench.goals import Goal
-from motewise_tools.interpreters import run_ulab
+from motewise_tools.bench.interpreters import run_ulab
+from motewise_tools.flashing import linker
 
 MAX_LIVE_BYTES = 64 * 1024
 MIN_SPEED_UP = 10

@@ -12,8 +12,8 @@ import psutil
 import tomli_w
 from paho.mqtt import client as mqtt
 
-from motewise_sink.site_file import FILE_NAME, load_site
-from motewise_tools.mosquitto import Mosquitto
+from motewise_sink.config.site_file import FILE_NAME, load_site
+from motewise_tools.bench.mosquitto import Mosquitto
 
 DEADLINE_S = 180
 # The broker must not be what drops a flood, or the sink would never be tested by it.

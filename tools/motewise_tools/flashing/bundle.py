@@ -12,7 +12,7 @@ import mpy_cross
 import motewise
 import motewise_node
 from motewise.core.errors import InputError
-from motewise_tools import linker
+from motewise_tools.flashing import linker
 from motewise_tools.flashing.catalogue import BUILT_IN, parse
 from motewise_tools.flashing.node_file import NodeFile
 from motewise_tools.flashing.profiles import BOARDS

@@ -12,8 +12,8 @@ from msgspec import Meta
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise.core.frames import FrameWriter
-from motewise_sink.config import Section, check_name, check_topic
-from motewise_sink.site_file import section_of
+from motewise_sink.config.schema import Section, check_name, check_topic
+from motewise_sink.config.site_file import section_of
 from motewise_tools.flashing.profiles import Profile, load_profile
 from motewise_tools.flashing.sensor_tables import Sensor, read_sensor
 from motewise_tools.flashing.wiring import wiring_faults

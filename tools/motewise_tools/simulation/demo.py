@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from motewise.stream.answer import Answer
-from motewise_sink.commands import LabelSpans
 from motewise_sink.config import BrokerConfig, Site, StoreConfig, WebConfig, ZoneConfig
-from motewise_sink.link import make_client
+from motewise_sink.labels.commands import LabelSpans
+from motewise_sink.runtime.mqtt_link import make_client
 from motewise_sink.sink import Sink
 from motewise_tools.simulation.building import DAY_S, building
 from motewise_tools.simulation.fleet import Fleet, Truth
@@ -57,8 +57,8 @@ class Demo:
             sink = self._sink = stack.enter_context(
                 Sink(site, lambda zone, answer: self._answers.put((zone, answer)))
             )
-            if web := sink.services.get("web"):
-                web.switches, self.url = self._switches, web.url
+            if self._page:
+                sink.web.switches, self.url = self._switches, sink.web.url
             live = LiveFleet(self._fleet, sink.address, lambda name: make_client(site.broker))
             self._live = stack.enter_context(live)
             sink.connected.wait(CONNECT_S)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from motewise_tools.recording import as_numbers, node_columns, zone_classes
+from motewise_tools.simulation.recording import as_numbers, node_columns, zone_classes
 from motewise_tools.simulation.scene import Moment, Scene
 from motewise_tools.tables import Table
 

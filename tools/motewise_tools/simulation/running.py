@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from motewise_sink.config import Site
-from motewise_tools.offline.terminal import working
 from motewise_tools.simulation.faults import Faults
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.labels import Labeller
@@ -12,6 +11,7 @@ from motewise_tools.simulation.live import LiveFleet
 from motewise_tools.simulation.scene import Scene
 from motewise_tools.simulation.stopping import Stop
 from motewise_tools.simulation.target import clients_for
+from motewise_tools.terminal import working
 
 SHOW_S = 0.5
 NO_SINK_S = 3  # at the end, the wait for a sink that has never spoken

@@ -9,10 +9,11 @@ from paho.mqtt.client import Client
 
 from motewise.core.arrays import BACKEND
 from motewise.core.errors import InputError
-from motewise_sink.config import VERSION, BrokerConfig, Site, ZoneConfig
-from motewise_sink.link import make_client
-from motewise_sink.rights import read_logins
-from motewise_sink.site_file import FILE_NAME
+from motewise_sink.config import BrokerConfig, Site, ZoneConfig
+from motewise_sink.config.rights import read_logins
+from motewise_sink.config.schema import VERSION
+from motewise_sink.config.site_file import FILE_NAME
+from motewise_sink.runtime.mqtt_link import make_client
 from motewise_sink.store import History
 from motewise_tools.simulation.building import CLASSES, room
 from motewise_tools.simulation.live import LABELLER

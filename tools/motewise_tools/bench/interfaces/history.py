@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
-from motewise_sink import training
 from motewise_sink.config import Site
+from motewise_sink.gateway import training
 from motewise_sink.sink import Sink
 from motewise_sink.store import Store
 from motewise_tools.bench import gateway_history
@@ -16,8 +16,8 @@ from motewise_tools.bench.gateway_history import CLASSES, DAY_S, DAYS
 from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.interfaces import routes
 from motewise_tools.bench.interfaces.costs import FLAT, LINEAR, Cost, growth, of_command
+from motewise_tools.bench.mosquitto import Mosquitto, free_port
 from motewise_tools.bench.sink_rig import SinkProcess, wait_until
-from motewise_tools.mosquitto import Mosquitto, free_port
 
 SIZES = (1, DAYS, 10 * DAYS)
 ZONE = "hall"

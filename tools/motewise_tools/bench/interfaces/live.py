@@ -11,15 +11,15 @@ from pathlib import Path
 from paho.mqtt.client import Client
 
 from motewise.core.protocol import ROOT, zone_topic
+from motewise_sink.config.site_file import FILE_NAME
 from motewise_sink.messages import envelope, millis
-from motewise_sink.site_file import FILE_NAME
 from motewise_sink.store import Store
 from motewise_tools.bench import gateway_site
 from motewise_tools.bench.gateway_site import CLASSES, LESSON_TICKS, NODES_A_ZONE, Plant
 from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.interfaces.costs import LINEAR, Cost, fixed, growth, of_command
+from motewise_tools.bench.mosquitto import Mosquitto
 from motewise_tools.bench.sink_rig import BROKER_SETTINGS, SinkProcess, client, wait_until
-from motewise_tools.mosquitto import Mosquitto
 
 MESSAGES = (100, 5_000, 50_000)
 LABELS = 100  # a zone refuses many more at once

@@ -29,7 +29,7 @@ _opener = build_opener(ProxyHandler({}))
 
 def costs(sinks: Sequence[Sink], zone: str) -> Iterator[tuple[str, list[Cost]]]:
     """Each route's cost at each sink. The client's own work is counted too."""
-    webs, now, scenes = [sink.services["web"] for sink in sinks], time.time(), building()
+    webs, now, scenes = [sink.web for sink in sinks], time.time(), building()
     switches = Switches(Fleet(scenes, 1.0, now), scenes)
     for web in webs:
         web.switches = switches

@@ -1,0 +1,120 @@
+"""The adapters that keep Home Assistant's entities up to date, and take its labels."""
+
+import logging
+import math
+from collections.abc import Iterable
+
+import msgspec
+
+from motewise_sink import messages
+from motewise_sink.adapters.home_assistant.entities import NO_LABEL, Entities, Retained
+from motewise_sink.adapters.home_assistant.zone_view import ZoneView, health_payloads
+from motewise_sink.gateway import Gateway
+from motewise_sink.gateway.adapter import Adapter
+from motewise_sink.gateway.rate_limit import COMMANDS_PER_S, RateLimit
+from motewise_sink.labels.commands import LabelNow, last_action
+from motewise_sink.messages import AnswerMessage, Message, Refused
+
+log = logging.getLogger(__name__)
+
+POLL_S = 1
+ORIGIN = "home assistant"
+ANNOUNCED = "home assistant topics"  # the fact that lists what the broker retains of ours
+
+
+class Withdrawal(Adapter):
+    """Clears what an earlier run left on the broker, but for the topics in `kept`."""
+
+    def __init__(self, gateway: Gateway, kept: Iterable[str] = ()) -> None:
+        self._store = gateway.store
+        self._kept = dict.fromkeys(kept)
+        earlier = msgspec.json.decode(self._store.fact(ANNOUNCED) or b"[]")
+        self._stale = [topic for topic in earlier if topic not in self._kept]
+
+    def connected(self, now: float) -> Iterable[Message]:
+        if self._kept or self._stale:
+            self._store.set_fact(ANNOUNCED, messages.encode(list(self._kept)))
+        return [Message(topic, b"", retain=True) for topic in self._stale]
+
+
+class HomeAssistant(Adapter):
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._entities = entities = Entities(gateway.site)
+        self._views = {
+            name: ZoneView(runner, gateway.store, entities, gateway.started)
+            for name, runner in gateway.zones.items()
+        }
+        self._selectors = {entities.topic(zone, "label", "set"): zone for zone in self._views}
+        self._rates = {zone: RateLimit(COMMANDS_PER_S) for zone in self._views}
+        self._action = last_action(gateway.store)
+        self._birth_heard = False
+        self._retained = entities.health(None, None) | self._sink_health()
+        for view in self._views.values():
+            self._retained |= view.everything(gateway.started)
+        self._withdrawal = Withdrawal(gateway, self._retained)
+        self.filters = [f"{gateway.site.home_assistant.prefix}/status", *self._selectors]
+        self.due = -math.inf
+
+    def connected(self, now: float) -> Iterable[Message]:
+        self._retained |= self._sink_health()
+        return [*self._withdrawal.connected(now), *self._everything()]
+
+    def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
+        zone = self._selectors.get(topic)
+        if zone is None:
+            self._birth_heard |= payload == b"online" and not retained
+            return ()
+        if retained:
+            raise Refused("malformed", "a retained choice would label again at every connect")
+        self._rates[zone].spend(now)
+        self._label(zone, payload.decode(errors="replace"), now)
+        return self._changed(self._views[zone].selector(now))
+
+    def answered(self, zone: str, answer: AnswerMessage, now: float) -> Iterable[Message]:
+        return self._changed(self._views[zone].answered(answer, now))
+
+    def advance(self, now: float) -> Iterable[Message]:
+        self.due = now + POLL_S
+        payloads, relabelled = self._sink_health(), self._relabelled()
+        for zone, view in self._views.items():
+            if zone in relabelled or now >= view.label_changes_at:
+                payloads |= view.selector(now)
+            payloads |= view.health(now)
+        changed = self._changed(payloads)
+        birth_heard, self._birth_heard = self._birth_heard, False
+        return self._everything() if birth_heard else changed
+
+    def _label(self, zone: str, choice: str, now: float) -> None:
+        view = self._views[zone]
+        view.selector(now)  # the page may just have changed the label or the classes
+        if choice != NO_LABEL and choice not in view.choices:
+            raise Refused("malformed", f"{choice[:80]} is not among the options of {zone}")
+        if choice != NO_LABEL or view.label:
+            try:
+                self._gateway.command(zone, LabelNow(view.choices.get(choice)), now, ORIGIN)
+            except OSError as error:
+                log.error("Home Assistant's label for %s is not stored: %s", zone, error)
+
+    def _relabelled(self) -> set[str]:
+        """The zones whose labels anyone, in any process, has changed since the last call."""
+        actions = dict(
+            self._gateway.store.db.execute(
+                "SELECT id, zone FROM actions WHERE id > ?", [self._action]
+            )
+        )
+        self._action = max(actions, default=self._action)
+        return set(actions.values())
+
+    def _sink_health(self) -> Retained:
+        faults = tuple(alert.text for alert in self._gateway.alerts.active)
+        return health_payloads(self._entities, None, None, ("ON" if faults else "OFF", faults))
+
+    def _changed(self, payloads: Retained) -> list[Message]:
+        changed = {t: payload for t, payload in payloads.items() if self._retained[t] != payload}
+        self._retained |= changed
+        return [Message(topic, payload, retain=True) for topic, payload in changed.items()]
+
+    def _everything(self) -> list[Message]:
+        configs_first = sorted(self._retained, key=lambda topic: not topic.endswith("/config"))
+        return [Message(topic, self._retained[topic], retain=True) for topic in configs_first]

@@ -1,0 +1,44 @@
+"""A snapshot of a running sink. It shares nothing that changes, and encodes as JSON."""
+
+from msgspec import Struct
+
+from motewise_sink.gateway.alerts import Alert
+from motewise_sink.messages import AnswerMessage, Health, Readings
+
+
+class SourceStatus(Struct):
+    name: str
+    kind: str  # node, relay or device
+    state: str  # waiting (not heard yet), online, asleep, silent or offline
+    last_seen: float | None
+    readings: Readings
+    why: dict[str, str]  # the cause of each gap, where the node gave one
+    frames: int  # since the start
+    health: Health | None
+    model_current: bool | None  # None: the sink has no model for it
+    quality: dict[str, float] | None  # of the last quality window
+
+
+class ZoneStatus(Struct):
+    name: str
+    classes: list[str]
+    answer: AnswerMessage | None
+    sources: list[SourceStatus]
+    alerts: list[Alert]
+    label: str | None  # the label that is running
+    label_until: float | None
+    model_version: int | None
+    training: bool
+    training_note: str
+
+
+class SiteStatus(Struct):
+    name: str
+    now: float
+    started: float
+    connected: bool
+    clock_set: bool
+    store_bytes: int
+    counters: dict[str, int]
+    alerts: list[Alert]  # of the sink itself
+    zones: dict[str, ZoneStatus]

@@ -1,0 +1,204 @@
+"""Label, undo and roll back.
+
+Commands act on the store alone, so they work from any process, with or without a running sink.
+Each leaves a row in `actions`, from which a running sink learns of it.
+"""
+
+import math
+import sqlite3
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from motewise.core import protocol
+from motewise.core.errors import InputError
+from motewise_sink.config import Site, ZoneConfig
+from motewise_sink.config.schema import check_class
+from motewise_sink.store import Store
+
+FROM_TOPIC = "topic"  # the origin of labels that no person gave; a plain undo passes over them
+EARLIEST = 0.0
+MAX_AHEAD_S = 366 * 86400
+MAX_SPANS = 100_000
+
+
+class LabelNow(Struct):
+    """It is `name` from now on, for `for_s` or the zone's `label_s`. None ends a label."""
+
+    name: str | None
+    for_s: float | None = None
+
+
+class LabelSpans(Struct):
+    """It was each `name` from `start` to `end`. None takes labels off. One undo takes back all."""
+
+    spans: list[tuple[float, float, str | None]]
+
+
+class Undo(Struct):
+    """Take back an action's labels; by default, the latest that a person gave."""
+
+    action: int | None = None
+
+
+class Rollback(Struct):
+    """Put a stored version of the models in use; by default, the one before the present one."""
+
+    version: int | None = None
+
+
+Command = LabelNow | LabelSpans | Undo | Rollback
+
+
+class Reply(Struct, omit_defaults=True):
+    v: Literal[1]
+    ok: bool
+    text: str  # what was done, or why not
+    action: int | None = None
+    id: str | None = None
+
+
+def execute(
+    store: Store,
+    site: Site,
+    zone: str,
+    command: Command,
+    now: float,
+    origin: str = "api",
+    request: str | None = None,
+) -> Reply:
+    """Carry out a command and commit it, or raise InputError and change nothing.
+
+    A `request` id that the zone has seen gets its first reply again, so retrying is safe.
+    Raises OSError if the store cannot be written.
+    """
+    config = site.zone(zone)
+    try:
+        with store.transaction() as db:
+            if request and (
+                first := store.value(
+                    "SELECT reply FROM actions WHERE zone = ? AND request = ?", zone, request
+                )
+            ):
+                return msgspec.json.decode(first, type=Reply)
+            action = last_action(store) + 1
+            if isinstance(command, Rollback):
+                labels_of, text = None, _roll_back(store, zone, command.version)
+            elif isinstance(command, Undo):
+                labels_of, text = _undo(store, zone, command.action)
+            else:
+                rows = _label_rows(store, zone, config, command, now)
+                db.executemany(
+                    "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+                    [(zone, *row, origin, now, action) for row in rows],
+                )
+                labels_of, text = action, _describe(rows)
+            reply = Reply(1, True, text, action, request)
+            db.execute(
+                "INSERT INTO actions VALUES (?, ?, ?, ?, ?)",
+                (action, zone, request, request and msgspec.json.encode(reply), labels_of),
+            )
+            return reply
+    except sqlite3.DatabaseError as error:
+        raise OSError(f"cannot write the store {store.path}: {error}") from error
+
+
+def last_action(store: Store) -> int:
+    return store.value("SELECT max(id) FROM actions") or 0
+
+
+_Row = tuple[float, float, float, str | None]  # start, end, reach, name
+
+
+def _label_rows(
+    store: Store, zone: str, config: ZoneConfig, command: LabelNow | LabelSpans, now: float
+) -> list[_Row]:
+    if isinstance(command, LabelNow):
+        rows = [_row_for_now(store, zone, config, command, now)]
+    else:
+        rows = [(start, end, end, name) for start, end, name in command.spans]
+    if not 0 < len(rows) <= MAX_SPANS:
+        raise InputError(f"give 1 to {MAX_SPANS:,} labels at a time")
+    known = {name.casefold(): name for name in config.classes or store.labelled_classes(zone)}
+    for start, end, reach, _ in rows:
+        if not (start <= end <= reach and start < reach):
+            raise InputError("a label must end after it starts")
+        if start < EARLIEST or end > now + MAX_AHEAD_S:
+            raise InputError("a label must lie between 1970 and a year from now; check its unit")
+    return [(*row[:3], _class_name(row[3], known, bool(config.classes))) for row in rows]
+
+
+def _row_for_now(store: Store, zone: str, config: ZoneConfig, label: LabelNow, now: float) -> _Row:
+    for_s = config.label_s if label.for_s is None else label.for_s
+    if not for_s > 0:
+        raise InputError("a label must last more than 0 seconds")
+    # The label that was running must not come back when a shorter one ends.
+    _, running_until, running = next(store.timeline(zone, now).pieces(now, math.inf))
+    if label.name is None:
+        if running is None:
+            raise InputError(f"no label is running in {zone}")
+        return now, now, running_until, None
+    return now, now + for_s, max(now + for_s, running_until if running else now), label.name
+
+
+def _class_name(name: str | None, known: dict[str, str], closed: bool) -> str | None:
+    """The zone's own spelling of a class. A zone that lists no classes learns them from labels."""
+    if name is None:
+        return None
+    name = name.strip()
+    if name.casefold() not in known:
+        check_class(name)
+        if closed:
+            raise InputError(
+                f"{name!r} is not a class of this zone; choose among {', '.join(known.values())},"
+                " or add it to `classes` in the site file"
+            )
+        if len(known) >= protocol.MAX_CLASSES:
+            raise InputError(f"a zone has at most {protocol.MAX_CLASSES} classes")
+    return known.setdefault(name.casefold(), name)
+
+
+def _describe(rows: list[_Row], undone: bool = False) -> str:
+    if named := [(end - start, name) for start, end, _, name in rows if name]:
+        length = _length(sum(seconds for seconds, _ in named))
+        names = ", ".join(sorted({name for _, name in named}))
+        return f"{'took back' if undone else 'labelled'} {length} as {names}"
+    if cleared_s := sum(end - start for start, end, *_ in rows):
+        return f"{'took back the clearing of' if undone else 'cleared'} {_length(cleared_s)}"
+    return "took back the ending of a label" if undone else "ended the label"
+
+
+def _length(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60) if seconds < 600 else (round(seconds / 60), 0)
+    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "under 1 s"
+
+
+def _undo(store: Store, zone: str, action: int | None) -> tuple[int, str]:
+    if action is None:
+        action = store.value(
+            "SELECT action FROM labels NOT INDEXED WHERE zone = ? AND NOT undone AND origin != ?"
+            " ORDER BY id DESC LIMIT 1",
+            zone,
+            FROM_TOPIC,
+        )
+    which = "WHERE action = ? AND +zone = ? AND NOT undone"
+    rows = store.db.execute(f"SELECT start, end, reach, name FROM labels {which}", (action, zone))
+    if not (found := rows.fetchall()) or action is None:
+        raise InputError(f"{zone} has no such label to undo")
+    store.db.execute(f"UPDATE labels SET undone = 1 {which}", (action, zone))
+    return action, _describe(found, undone=True)
+
+
+def _roll_back(store: Store, zone: str, version: int | None) -> str:
+    kept = [entry.version for entry in store.models(zone)]
+    if version is None:
+        active = store.learning(zone).version or 0
+        version = next((older for older in kept if older < active), None)
+        if version is None:
+            raise InputError(f"{zone} has no earlier model to go back to")
+    elif version not in kept:
+        raise InputError(f"{zone} has no model {version}; it keeps {kept}")
+    store.db.execute("UPDATE learning SET version = ? WHERE zone = ?", (version, zone))
+    return f"model {version} is in use"

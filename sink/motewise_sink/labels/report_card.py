@@ -1,0 +1,205 @@
+"""How a zone's answers fared against the labels, beside simple rules.
+
+A stored answer is the one that was given at the time, before its tick's label was learned. The
+simple rules are held to the same: at each moment they know only the labels given by then.
+"""
+
+import time
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from motewise.stream.history import Piece, labelled_pieces
+from motewise_sink.messages import AnswerMessage
+from motewise_sink.store.past import Moments
+
+DAY_S = 86400
+SCORED_S = 30 * DAY_S  # up to the end of the latest label
+SCORED_TICKS = 1000  # spread evenly over the labelled time
+EARLIER_TICKS = 200  # that only teach the simple rules
+FLIP_TICKS = 1440
+CONFIDENCE_EDGES = (0.6, 0.8, 0.95)
+KEYS = 24  # a simple rule looks a class up under the hour, or under a band of one reading
+
+
+class Score(Struct):
+    name: str
+    hit_rate: float
+    flips_a_day: float | None
+
+
+class Band(Struct):
+    """Answers of about one confidence."""
+
+    claimed: float
+    hit_rate: float
+    ticks: int
+
+
+class Card(Struct):
+    ticks: int
+    stretches: int
+    scores: list[Score]  # Motewise, then the simple rules
+    set_hit_rate: float
+    set_size: float
+    calibration: list[Band]
+
+
+class Report(Struct):
+    afterwards: Card | None = None  # labels that were given after the answer
+    live: Card | None = None  # labels that were running, so their earlier ticks had been learned
+
+
+class _Sample(NamedTuple):
+    times: np.ndarray  # the middles of ticks
+    truth: np.ndarray
+    stretch: np.ndarray
+    given: np.ndarray  # when a label first covered it
+
+
+def report(moments: Moments, now: float) -> Report:
+    tick_s, since = moments.config.tick_s, moments.labels_since()
+    pieces = labelled_pieces(moments.history.labels(moments.zone, since, now), tick_s, now)
+    if not pieces:
+        return Report()
+    classes = sorted({piece.name for piece in pieces})
+    cut = pieces[-1].stop - round(SCORED_S / tick_s)
+    sample = _sample(moments, pieces, cut, classes)
+    earlier = np.count_nonzero(sample.times < cut * tick_s)
+    answers = [None] * int(earlier) + moments.answers(sample.times[earlier:], tick_s)
+    scored = np.array([bool(a and a.best) for a in answers])
+    rules = _SimpleRules(moments, sample, len(classes))
+    recent = _recent_answers(moments, now)
+
+    def card(chosen: np.ndarray) -> Card | None:
+        if not chosen.any():
+            return None
+        truth = [classes[code] for code in sample.truth[chosen]]
+        given = [a for a, keep in zip(answers, chosen, strict=True) if a and keep]
+        hits = np.array([a.best == name for a, name in zip(given, truth, strict=True)])
+        own = Score("Motewise", float(hits.mean()), _flips([a.best for a in recent], tick_s))
+        return Card(
+            ticks=len(given),
+            stretches=len(set(sample.stretch[chosen].tolist())),
+            scores=[own, *rules.scores(chosen, np.array([a.at + tick_s / 2 for a in recent]))],
+            set_hit_rate=float(np.mean([n in a.set for a, n in zip(given, truth, strict=True)])),
+            set_size=float(np.mean([len(a.set) for a in given])),
+            calibration=_calibration(np.array([max(a.p.values()) for a in given]), hits),
+        )
+
+    afterwards = sample.given > sample.times
+    return Report(card(scored & afterwards), card(scored & ~afterwards))
+
+
+def _sample(moments: Moments, pieces: list[Piece], cut: int, classes: list[str]) -> _Sample:
+    firsts, stops = np.array([piece[:2] for piece in pieces]).T
+    earlier = _spread(np.minimum(firsts, cut), np.minimum(stops, cut), EARLIER_TICKS)
+    later = _spread(np.maximum(firsts, cut), np.maximum(stops, cut), SCORED_TICKS)
+    ticks = np.concatenate([earlier, later])
+    stretch = np.searchsorted(firsts, ticks, side="right") - 1
+    times = (ticks + 0.5) * moments.config.tick_s
+    given = np.full(len(times), np.inf)
+    # Labels that were undone or painted over count here: they too were learned from.
+    for start, end, made in moments.history.db.execute(
+        "SELECT start, end, made FROM labels INDEXED BY labels_by_time"
+        " WHERE zone = ? AND reach >= ? AND name IS NOT NULL",
+        (moments.zone, times[0]),
+    ).fetchall():
+        covered = slice(*np.searchsorted(times, (start, end)))
+        given[covered] = np.minimum(given[covered], made)
+    truth = np.array([classes.index(piece.name) for piece in pieces])[stretch]
+    return _Sample(times, truth, stretch, given)
+
+
+def _spread(firsts: np.ndarray, stops: np.ndarray, limit: int) -> np.ndarray:
+    """At most `limit` ticks, evenly over the ranges."""
+    ends = np.cumsum(stops - firsts)
+    places = np.linspace(0, ends[-1], min(limit, ends[-1]), endpoint=False).round().astype(np.int64)
+    piece = np.searchsorted(ends, places, side="right")
+    return stops[piece] - (ends[piece] - places)
+
+
+def _recent_answers(moments: Moments, now: float) -> list[AnswerMessage]:
+    """An unbroken run, since skipping ticks would hide flips."""
+    tick_s, last = moments.config.tick_s, moments.history.last_answer(moments.zone, now)
+    if last is None:
+        return []
+    times = last.at + (np.arange(-FLIP_TICKS, 0) + 1.5) * tick_s
+    return [answer for answer in moments.answers(times, tick_s) if answer and answer.best]
+
+
+def _flips(states: list, tick_s: float) -> float | None:
+    if len(states) < 2:
+        return None
+    return sum(a != b for a, b in pairwise(states)) * DAY_S / ((len(states) - 1) * tick_s)
+
+
+def _calibration(claimed: np.ndarray, hits: np.ndarray) -> list[Band]:
+    bands = np.digitize(claimed, CONFIDENCE_EDGES)
+    masks = (bands == band for band in np.unique(bands))
+    return [Band(float(claimed[m].mean()), float(hits[m].mean()), int(m.sum())) for m in masks]
+
+
+class _SimpleRules:
+    """Rule 0 has one key, rule 1 has the hour, and each further rule has a channel's bands."""
+
+    def __init__(self, moments: Moments, sample: _Sample, classes: int) -> None:
+        self._moments = moments
+        series = [s for s in moments.series(sample.times) if np.isfinite(s.values).any()]
+        self._channels = [one.channel for one in series]
+        self._edges = [_band_edges(one.values) for one in series]
+        bands = (_bands(s.values, e) for s, e in zip(series, self._edges, strict=True))
+        keys = np.column_stack([np.zeros(len(sample.times), int), _hours(sample.times), *bands])
+        self._counts = np.zeros((keys.shape[1], KEYS, classes))
+        self._hits = self._test_then_train(keys, sample) == sample.truth[:, None]
+
+    def scores(self, chosen: np.ndarray, recent: np.ndarray) -> list[Score]:
+        """The single sensor is the one that turned out best, which favours the rule."""
+        rates = self._hits[chosen].mean(axis=0).tolist()
+        scores = [
+            Score("Always the commonest class", rates[0], 0.0),
+            Score("By the hour of the day", rates[1], self._flips(1, _hours(recent))),
+        ]
+        if self._channels:
+            best = int(np.argmax(rates[2:]))
+            channel = self._channels[best]
+            found = {s.channel: s.values for s in self._moments.series(recent, channel[0])}
+            keys = _bands(found.get(channel, np.full(len(recent), np.nan)), self._edges[best])
+            name = f"Best single sensor: {' '.join(channel)}"
+            scores.append(Score(name, rates[2 + best], self._flips(2 + best, keys)))
+        return scores
+
+    def _test_then_train(self, keys: np.ndarray, sample: _Sample) -> np.ndarray:
+        rules, guesses = np.arange(keys.shape[1]), np.zeros_like(keys)
+        # Of two events at one time, the guess has the lower number and comes first.
+        events = np.concatenate([sample.times, np.maximum(sample.times, sample.given)])
+        for event in np.argsort(events, kind="stable").tolist():
+            learns, i = divmod(event, len(keys))
+            if learns:
+                self._counts[rules, keys[i], sample.truth[i]] += 1
+            else:
+                guesses[i] = self._guess(rules, keys[i])
+        return guesses
+
+    def _guess(self, rules: np.ndarray | int, keys: np.ndarray) -> np.ndarray:
+        overall = self._counts[0, 0]  # breaks ties, and answers for a key never seen
+        return (self._counts[rules, keys] + overall / (overall.sum() + 1)).argmax(axis=1)
+
+    def _flips(self, rule: int, keys: np.ndarray) -> float | None:
+        return _flips(self._guess(rule, keys).tolist(), self._moments.config.tick_s)
+
+
+def _hours(times: np.ndarray) -> np.ndarray:
+    return np.array([time.localtime(at).tm_hour for at in times.tolist()], int)
+
+
+def _band_edges(values: np.ndarray) -> np.ndarray:
+    """Quartiles, and quarters of the range for a reading that is rarely anything but 0."""
+    quarters = np.linspace(np.nanmin(values), np.nanmax(values), 5)[1:-1]
+    return np.union1d(np.nanquantile(values, [0.25, 0.5, 0.75]), quarters)
+
+
+def _bands(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), KEYS - 1, np.digitize(values, edges))

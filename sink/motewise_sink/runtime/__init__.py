@@ -1,0 +1,1 @@
+"""The threads, sockets, clock and child processes around a gateway."""

@@ -1,0 +1,155 @@
+"""A gateway on its own thread, fed by the link to the broker."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import msgspec
+
+from motewise_sink.config import Site
+from motewise_sink.gateway import Gateway
+from motewise_sink.gateway.status import SiteStatus
+from motewise_sink.labels.commands import Command, Reply
+from motewise_sink.messages import Message
+from motewise_sink.runtime.clock import ClockWatch, SystemClock
+from motewise_sink.runtime.mqtt_link import Link
+from motewise_sink.store import History
+
+log = logging.getLogger(__name__)
+
+CALL_TIMEOUT_S = 30
+MAX_LOGGED_ERRORS = 10
+
+_T = TypeVar("_T")
+
+
+class GatewayLoop:
+    """Its methods are for any thread but the gateway's."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.clock = SystemClock()
+        self.connected = threading.Event()
+        self._calls: SimpleQueue[tuple[Callable[[Gateway, float], Any], Future[Any]]] = (
+            SimpleQueue()
+        )
+        self._stopping = False
+        self._wake: Callable[[], None] = lambda: None  # until there is a link
+        self._ended: Future[None] = Future()
+
+    @contextmanager
+    def serving(self, gateway: Gateway, client: Any, address: tuple[str, int]) -> Iterator[None]:
+        """Run `gateway` against the broker at `address` while the block does."""
+        self._gateway, self._time = gateway, ClockWatch(gateway, self.clock)
+        with closing(self._make_link(client, address)) as self._link:
+            self._wake = self._link.wake
+            thread = threading.Thread(target=self._run, name="gateway", daemon=True)
+            thread.start()
+            try:
+                yield
+            finally:
+                self.stop()
+                thread.join()
+
+    def stop(self) -> None:
+        """Ask the gateway to commit and end. Safe in a signal handler, even while it starts."""
+        self._stopping = True
+        self._wake()
+
+    def wait(self, timeout_s: float | None = None) -> None:
+        """Return when the gateway has stopped, or raise what killed it, or TimeoutError."""
+        self._ended.result(timeout_s)
+
+    @property
+    def running(self) -> bool:
+        return not self._ended.done()
+
+    def call(self, function: Callable[[Gateway, float], _T]) -> _T:
+        """Run `function(gateway, now)` on the gateway's thread, and return or raise as it does.
+
+        Answers wait meanwhile, so read history through `history()` instead.
+        """
+        if not self.running:
+            raise ConnectionError("the sink has stopped")
+        future: Future[_T] = Future()
+        self._calls.put((function, future))
+        self._wake()
+        try:
+            return future.result(CALL_TIMEOUT_S)
+        finally:
+            future.cancel()
+
+    def status(self, zone: str | None = None) -> SiteStatus:
+        return self.call(lambda gateway, now: gateway.status(now, zone))
+
+    def rules(self, zone: str) -> list[str]:
+        self.site.zone(zone)
+        return self.call(lambda gateway, now: gateway.zones[zone].zone.rules())
+
+    def command(
+        self, zone: str, command: Command, origin: str = "api", request: str | None = None
+    ) -> Reply:
+        """Returns once the command is committed and in effect. A bad one raises InputError."""
+        return self.call(lambda gateway, now: gateway.command(zone, command, now, origin, request))
+
+    def history(self) -> History:
+        """A read-only connection to the store, for a `with` block."""
+        return History(self.site.store.path)
+
+    def _make_link(self, client: Any, address: tuple[str, int]) -> Link:
+        self._filters = self._gateway.subscriptions()
+        stale = set(msgspec.json.decode(self._gateway.store.fact("filters") or "[]")) - set(
+            self._filters
+        )
+        will = Message(self.site.sink_topic("status"), b"offline", retain=True)
+        link = Link(client, address, will, self._filters, stale)
+        link.on_ready, link.on_trouble, link.on_message = self._ready, self._trouble, self._receive
+        return link
+
+    def _run(self) -> None:
+        gateway, link = self._gateway, self._link
+        try:
+            while not self._stopping:
+                self._serve_calls()
+                link.publish(gateway.advance(self._time.now()))
+                link.wait(gateway.due - self.clock.now())
+            gateway.commit(self.clock.now())
+            link.publish(gateway.context.out)
+            self._ended.set_result(None)
+        except BaseException as error:
+            log.critical("the gateway has failed: %r", error)
+            self._ended.set_exception(error)
+
+    def _serve_calls(self) -> None:
+        for _ in range(self._calls.qsize()):
+            function, future = self._calls.get()
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(self._gateway, self._time.now()))
+                except Exception as error:
+                    future.set_exception(error)
+
+    def _ready(self) -> None:
+        now = self.clock.now()
+        self._gateway.alerts.set("broker", None, now)
+        self._gateway.store.set_fact("filters", msgspec.json.encode(list(self._filters)))
+        self._gateway.connected(now)
+        self.connected.set()
+
+    def _trouble(self, text: str) -> None:
+        self.connected.clear()
+        self._gateway.is_connected = False
+        self._gateway.alerts.set("broker", text, self.clock.now())
+
+    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        try:
+            self._gateway.receive(topic, payload, self.clock.now(), retained)
+        except Exception:
+            # Ending here would let one message, sent again and again, keep the site down.
+            self._gateway.counters["errors"] += 1
+            if self._gateway.counters["errors"] <= MAX_LOGGED_ERRORS:
+                log.exception("a message on %r met a fault in Motewise", topic[:200])

@@ -1,0 +1,133 @@
+"""Training in a process of its own, so that answers never wait for it.
+
+Jobs and outcomes cross its standard streams as MessagePack. It ends when its input closes, so a
+sink that is killed leaves none behind.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import traceback
+from concurrent.futures import Future
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import IO
+
+import msgspec
+
+from motewise_sink.gateway.training import Job, Outcome, run
+from motewise_sink.store import History
+
+IDLE_S = 60  # then it ends, and gives its memory back
+JOB_TIMEOUT_S = 3600
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class WorkerTrainer:
+    """Runs jobs one by one on the store at `path`, starting the process when one comes."""
+
+    def __init__(self, path: Path) -> None:
+        self._command = [sys.executable, "-P", "-m", __name__, str(path)]
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
+        self._starting = threading.Lock()
+        self._jobs: SimpleQueue[tuple[Job, Future[Outcome]] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="trainer", daemon=True)
+        self._thread.start()
+
+    def submit(self, job: Job) -> Future[Outcome]:
+        future: Future[Outcome] = Future()
+        self._jobs.put((job, future))
+        return future
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            if process := self._process:
+                process.kill()
+        self._jobs.put(None)
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while not self._closed:
+            try:
+                entry = self._jobs.get(timeout=IDLE_S)
+            except Empty:
+                entry = None
+            if entry is None:
+                self._end_process()
+                continue
+            job, future = entry
+            try:
+                future.set_result(self._ask(job))
+            except Exception as error:
+                self._end_process()
+                future.set_exception(error)
+        self._end_process()
+
+    def _ask(self, job: Job) -> Outcome:
+        with self._starting:
+            if self._closed:
+                raise ChildProcessError("the sink is stopping")
+            process = self._process = self._process or subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | ONE_THREAD,
+                # Ctrl-C is for the sink. In a new session, Linux would ignore its low priority.
+                process_group=0,
+            )
+        assert process.stdin and process.stdout
+        watchdog = threading.Timer(JOB_TIMEOUT_S, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            _write(process.stdin, job)
+            reply = _read(process.stdout)
+        finally:
+            watchdog.cancel()
+        if not reply:
+            raise ChildProcessError(f"the training process ended with status {process.wait()}")
+        outcome = msgspec.msgpack.decode(reply, type=Outcome | str)
+        if isinstance(outcome, str):
+            raise ChildProcessError(outcome)
+        return outcome
+
+    def _end_process(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.communicate()
+
+
+def _write(stream: IO[bytes], value: object) -> None:
+    data = msgspec.msgpack.encode(value)
+    stream.write(len(data).to_bytes(4, "little") + data)
+    stream.flush()
+
+
+def _read(stream: IO[bytes]) -> bytes:
+    return stream.read(int.from_bytes(stream.read(4), "little"))
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(19)
+    replies, sys.stdout = sys.stdout.buffer, sys.stderr  # a library's print must not garble them
+    while request := _read(sys.stdin.buffer):
+        outcome: Outcome | str
+        try:
+            with History(Path(sys.argv[1])) as store:
+                outcome = run(msgspec.msgpack.decode(request, type=Job), store)
+        except Exception as error:
+            traceback.print_exc()
+            outcome = repr(error)
+        try:
+            _write(replies, outcome)
+        except BrokenPipeError:
+            os._exit(0)  # the sink is gone
+
+
+if __name__ == "__main__":
+    main()

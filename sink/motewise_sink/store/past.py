@@ -1,0 +1,111 @@
+"""What stood in a zone at chosen moments. The work depends on the moments, not on the history.
+
+Each query returns one JSON text. Fetching rows would take Python's lock back for each of them,
+and so wait on a busy gateway thousands of times.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from motewise.stream.bucket import HOLD_PERIODS, Channel
+from motewise.stream.settings import Source
+from motewise_sink.config import DeviceConfig, ZoneConfig
+from motewise_sink.messages import AnswerMessage, encode
+from motewise_sink.store import History
+from motewise_sink.store.reader import Body
+
+MAX_SOURCES = 32  # of a zone; the rest are not looked at
+MAX_LABELS = 1000
+
+_BODIES = msgspec.json.Decoder(dict[int, Body])
+_ANSWERS = msgspec.json.Decoder(dict[int, AnswerMessage])
+_OF_NODE = "frames INDEXED BY frames_by_time WHERE zone = :zone AND source = :source"
+_OF_DEVICE = "frames INDEXED BY device_frames WHERE source = :source AND boot IS NULL"
+
+
+class Series(NamedTuple):
+    channel: Channel
+    values: np.ndarray  # NaN is a gap
+    estimates: dict[int, float]  # the node's own, by moment
+
+
+class Moments:
+    def __init__(self, history: History, zone: str, config: ZoneConfig) -> None:
+        self.history = history
+        self.zone = zone
+        self.config = config
+
+    def answers(self, times: np.ndarray, within_s: float) -> list[AnswerMessage | None]:
+        """For each time, the answer to the last tick that began at most `within_s` before it."""
+        found = _ANSWERS.decode(self._latest("answers WHERE zone = :zone", times, within_s))
+        return [found.get(i) for i in range(len(times))]
+
+    def series(self, times: np.ndarray, only: str | None = None) -> list[Series]:
+        """The readings that stood at each time, of every source or of one."""
+        devices = {device.name: device for device in self.config.devices}
+        sources = [source for source in self.config.sources() if only in (None, source.name)]
+        return [
+            series
+            for source in sources[:MAX_SOURCES]
+            for series in (
+                self._device_series(devices[source.name], times)
+                if source.name in devices
+                else self._node_series(source, times)
+            )
+        ]
+
+    def labels_since(self) -> float:
+        """The time that the newest MAX_LABELS labels go back to."""
+        reach = self.history.value(
+            "SELECT reach FROM labels WHERE zone = ? ORDER BY reach DESC LIMIT 1 OFFSET ?",
+            *(self.zone, MAX_LABELS),
+        )
+        return -math.inf if reach is None else reach
+
+    def _node_series(self, source: Source, times: np.ndarray) -> Iterator[Series]:
+        _, health = self.history.health(source.name) or (None, None)
+        period_s = source.period_s or (health and health.period_ms or 0) / 1000
+        hold_s = HOLD_PERIODS * max(period_s, self.config.tick_s)
+        bodies = _BODIES.decode(self._latest(_OF_NODE, times, hold_s, source=source.name))
+        names = dict.fromkeys(health and health.channels or ())
+        for body in bodies.values():
+            names.update(body.r)
+        return (_series((source.name, name), bodies, len(times)) for name in names)
+
+    def _device_series(self, device: DeviceConfig, times: np.ndarray) -> Iterator[Series]:
+        # A frame holds only the channels that came together, unless it is of an on-change device.
+        rows = _OF_DEVICE + ("" if device.on_change else " AND instr(substr(payload, 6), :key)")
+        hold_s = device.source.hold_s or 0
+        for channel in device.channels:
+            key = encode(channel.name) + b":"
+            found = self._latest(rows, times, hold_s, source=device.name, key=key)
+            yield _series((device.name, channel.name), _BODIES.decode(found), len(times))
+
+    def _latest(self, rows: str, times: np.ndarray, within_s: float, **more: Any) -> bytes:
+        """A JSON object: by each time's index, the payload of the last of `rows` before it."""
+        query = f"""
+            SELECT CAST('{{' || coalesce(group_concat('"' || moment.key || '":' || (
+                SELECT payload FROM {rows} AND at < moment.value AND at >= moment.value - :within
+                ORDER BY at DESC LIMIT 1)), '') || '}}' AS BLOB)
+            FROM json_each(:times) AS moment"""
+        given = {"zone": self.zone, "within": within_s, "times": encode(times.tolist()).decode()}
+        return self.history.db.execute(query, given | more).fetchone()[0]
+
+
+def as_rows(series: Iterable[Series], count: int) -> np.ndarray:
+    return np.array([one.values for one in series]).reshape(-1, count).T
+
+
+def _series(channel: Channel, bodies: dict[int, Body], count: int) -> Series:
+    name, values, estimates = channel[1], np.full(count, np.nan), {}
+    values[list(bodies)] = [
+        body.r.get(name, body.held and body.held.get(name)) for body in bodies.values()
+    ]
+    for i, body in bodies.items():
+        if body.est and name in body.est and (estimate := body.est[name][0]) is not None:
+            estimates[i] = estimate
+    return Series(channel, values, estimates)

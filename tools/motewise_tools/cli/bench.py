@@ -1,0 +1,153 @@
+"""Run a benchmark. With --check, exit 1 when a goal is missed."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+Check = Annotated[bool, typer.Option("--check", help="Exit 1 if a goal is missed.")]
+Part = Literal["start", "tables", "library", "history", "live"]
+
+app = typer.Typer(help=__doc__, no_args_is_help=True)
+
+
+@app.command("faults")
+def bench_faults(
+    kills: Annotated[int, typer.Option(min=1, help="Kills of the sink, the broker or both.")] = 50,
+    malformed: Annotated[int, typer.Option(min=1, help="Malformed messages to send.")] = 100_000,
+    seed: Annotated[int, typer.Option(help="Picks the victims, the moments and the losses.")] = 0,
+    check: Check = False,
+) -> None:
+    """Kill the sink and Mosquitto at random, and count what is lost or doubled."""
+    import logging
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from rich.console import Console
+
+    from motewise_tools.bench import faults, goals
+
+    logging.getLogger("motewise_sink").setLevel(logging.ERROR)
+    with TemporaryDirectory() as folder, Console(stderr=True).status("Starting") as status:
+        measured = [
+            *faults.kills(Path(folder), kills, seed, status.update),
+            *faults.flood(Path(folder), malformed, seed, status.update),
+        ]
+    goals.report(measured, check)
+
+
+@app.command("gateway")
+def bench_gateway(
+    zones: Annotated[int, typer.Option(min=2, max=500, help="Zones, of 10 nodes each.")] = 100,
+    seconds: Annotated[int, typer.Option(min=3, max=120, help="Of each steady stretch.")] = 30,
+    check: Check = False,
+) -> None:
+    """Measure the sink's speed, delay, memory and start, on one core and real Mosquitto."""
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+
+    from rich.console import Console
+
+    from motewise_tools.bench import gateway, goals
+
+    with TemporaryDirectory() as folder, Console(stderr=True).status("Starting") as status:
+        goals.report(gateway.measure(Path(folder), zones, seconds, status.update), check)
+
+
+@app.command("interfaces")
+def bench_interfaces(
+    part: Annotated[Part | None, typer.Option(help="Measure this part alone.")] = None,
+    check: Check = False,
+) -> None:
+    """Time each command, call, message and route on a small, a usual and a tenfold input."""
+    from pathlib import Path
+    from tempfile import TemporaryDirectory
+    from typing import get_args
+
+    from rich.console import Console
+
+    from motewise_tools.bench import goals, interfaces
+
+    parts = [part] if part else get_args(Part)
+    print("CPU time and peak memory on a small input, a usual one, and ten times the usual.")
+    with TemporaryDirectory() as folder, Console(stderr=True).status("Starting") as status:
+        goals.report(interfaces.measure(Path(folder), parts, status.update), check)
+
+
+@app.command("labels")
+def bench_labels(
+    data: Annotated[
+        Path | None, typer.Option(help="A folder with room.csv. Without it, a simulated room.")
+    ] = None,
+    check: Check = False,
+) -> None:
+    """Measure the error after 5, 10 and 20 labelling actions, suggested and at random."""
+    from motewise_tools.bench import goals, labels
+
+    recording = labels.simulated_room() if data is None else labels.recorded_room(data / "room.csv")
+    goals.report(labels.measure(recording), check)
+
+
+@app.command("node")
+def bench_node(
+    data: Annotated[
+        Path | None,
+        typer.Option(help="A folder with room.csv. Without it, battery mode gets a made-up room."),
+    ] = None,
+    check: Check = False,
+) -> None:
+    """Measure the firmware's heap and inference on ulab, and what battery mode saves."""
+    from rich.console import Console
+
+    from motewise_tools.bench import goals, node
+
+    with Console(stderr=True).status("Measuring the node"):
+        measured = list(node.measure(data))
+    goals.report(measured, check)
+
+
+@app.command("papers")
+def bench_papers(
+    data: Annotated[
+        Path,
+        typer.Option(
+            help="A folder with breast, iris, seeds, wine, segment, satimage and transformer.csv."
+        ),
+    ],
+    check: Check = False,
+) -> None:
+    """Repeat the evidence paper's experiments: published, literal and default side by side."""
+    from threadpoolctl import threadpool_limits
+
+    from motewise_tools.bench import goals, papers
+
+    with threadpool_limits(1):
+        goals.report(papers.measure(data), check)
+
+
+@app.command("streams")
+def bench_streams(
+    data: Annotated[
+        Path, typer.Option(help="A folder with room.csv, motes.csv, posture.csv and ozone.csv.")
+    ],
+    rows: Annotated[
+        int, typer.Option(min=3000, max=10_000_000, help="Rows in each generated stream.")
+    ] = 1_000_000,
+    check: Check = False,
+) -> None:
+    """Repeat the VFDT and ARC paper's experiments, and score ARC's repairs."""
+    from rich.console import Console
+
+    from motewise_tools.bench import goals, streams, streams_recorded
+
+    recordings = streams_recorded.load(data)
+    with Console(stderr=True).status("Starting") as status:
+        measured = [
+            *streams.generated(rows, status.update),
+            *streams_recorded.recorded(recordings, status.update),
+            *streams.memory(10 * rows, status.update),
+        ]
+    for result in measured:
+        if isinstance(result, str):
+            print(result)
+    goals.report([result for result in measured if isinstance(result, goals.Goal)], check)

@@ -1,0 +1,241 @@
+"""Setting a site up, running it and looking after it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from motewise.core.errors import InputError
+from motewise_tools.cli.options import From, SiteArgument, To, option
+
+app = typer.Typer()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="The site's folder.")] = Path("."),
+    zone: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=CLASS,...]", help="A zone, and its states. Repeatable."),
+    ] = None,
+    node: Annotated[
+        list[str] | None, typer.Option(metavar="[ZONE/]NAME", help="A node. Repeatable.")
+    ] = None,
+    broker: Annotated[
+        str | None,
+        typer.Option(metavar="HOST", help="Use this broker, and not the sink's own."),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="The broker's. Default: 1883.")
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="The broker's. Default: 127.0.0.1, or 0.0.0.0 for a new site with nodes.",
+        ),
+    ] = None,
+    gateway: Annotated[
+        str | None,
+        typer.Option(metavar="HOST", help="How boards find the broker. Default: HOSTNAME.local."),
+    ] = None,
+    board: Annotated[str, typer.Option(help="The new nodes' kind of board.")] = "esp32",
+) -> None:
+    """Write a site, or add zones and nodes to one. Your edits are kept."""
+    from motewise_tools.site.setup.initialise import set_up
+
+    settings = {"host": broker, "port": port, "listen": listen}
+    given = {key: value for key, value in settings.items() if value is not None}
+    typer.echo("\n".join(set_up(folder, zone or (), node or (), given, gateway, board)))
+
+
+@app.command()
+def discover(
+    site: Annotated[
+        Path | None, typer.Argument(help="The site's TOML file, or its folder. Default: here.")
+    ] = None,
+    seconds: Annotated[float, option("N", "How long to listen.", min=0, max=86400)] = 70,
+    zone: Annotated[str | None, option("NAME", "Add the draft to this zone of the site.")] = None,
+    only: Annotated[
+        list[str] | None, option("GLOB", "Only devices of this name or topic. Repeatable.")
+    ] = None,
+    topic: Annotated[str, option("FILTER", "What to subscribe to.")] = "#",
+    host: Annotated[str | None, option("NAME", "Listen to this broker, not the site's.")] = None,
+    port: Annotated[
+        int | None, option("N", "Its port. Default: 1883, or 8883 with TLS.", min=1, max=65535)
+    ] = None,
+    user: Annotated[str | None, option("NAME", "Its login.")] = None,
+    password_file: Annotated[
+        Path | None, option("FILE", "Holds the user's password. Default: ask.")
+    ] = None,
+    tls: Annotated[bool, typer.Option("--tls", help="Use TLS with it.")] = False,
+    ca_file: Annotated[Path | None, option("FILE", "Use TLS, trusting this CA.")] = None,
+) -> None:
+    """Listen for devices that you own already, and draft their settings."""
+    from motewise_sink.config import BrokerConfig, Site
+    from motewise_sink.config.site_file import FILE_NAME, find_site, load_site
+    from motewise_tools.site.discovery.running import run
+
+    if not host and any((port, user, password_file, tls, ca_file)):
+        raise InputError("the site names its own broker and login; for another, add --host")
+    needs_site = site or zone or not host or Path(FILE_NAME).exists()
+    file = find_site(site or Path(".")) if needs_site else None
+    config = load_site(file) if file else Site()
+    if zone is not None and zone not in config.zones:
+        raise InputError(f"there is no zone {zone!r}; add it with: motewise init --zone NAME")
+    if host:  # the site's password is for the site's broker alone
+        config.broker = BrokerConfig(
+            host=host,
+            port=port,
+            username=user,
+            password_file=password_file,
+            tls=tls or ca_file is not None,
+            ca_file=ca_file,
+        )
+    run(config, file, zone, topic, seconds, only or ())
+
+
+@app.command("sink")
+def run_sink(
+    site: Path = typer.Argument(Path("."), help="The site's TOML file, or its folder."),
+    check: bool = typer.Option(False, "--check", help="Only check the site file."),
+    answers: bool = typer.Option(False, "--answers", help="Log every change of an answer."),
+) -> None:
+    """Run the gateway until Ctrl-C or SIGTERM."""
+    import gc
+    import logging
+    import signal
+
+    from motewise_sink.config.site_file import find_site, load_site
+
+    config = load_site(site)
+    sources = sum(len(zone.sources()) for zone in config.zones.values())
+    summary = f"{find_site(site)}: zones: {len(config.zones)}, sources: {sources}"
+    if check:
+        print(summary)
+        return
+
+    from motewise.stream.answer import Answer
+    from motewise_sink.sink import Sink
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T")
+    log = logging.getLogger("motewise_sink")
+    log.setLevel(logging.INFO)
+    log.info("%s", summary)
+    if not sources:
+        log.warning("the site names no node or device, so there is nothing to listen to")
+    shown: dict[str, tuple[str, ...]] = {}
+
+    def show(zone: str, answer: Answer) -> None:
+        if shown.get(zone) != answer.classes:
+            shown[zone] = answer.classes
+            log.info("%s is %s: %s", zone, " or ".join(answer.classes) or "unknown", answer.reason)
+
+    sink = Sink(config, show if answers else None)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sink.stop())
+    with sink:
+        gc.freeze()  # or each full collection would walk the models, and hold answers up
+        gc.set_threshold(20_000)  # waiting frames are many, and are freed without it
+        sink.wait()
+    log.info("stopped")
+
+
+@app.command()
+def doctor(
+    file: Annotated[
+        Path, typer.Argument(help="A node's TOML file, or a site's file or folder.")
+    ] = Path("."),
+    port: Annotated[
+        str | None, typer.Option(help="A node's serial port; by default, that of the only board.")
+    ] = None,
+) -> None:
+    """Say what is wrong with a board or a site. Exits 1 if anything is."""
+    from motewise_tools.flashing.node_file import is_node_file, load_node
+    from motewise_tools.flashing.report import show
+    from motewise_tools.flashing.visits import examine
+
+    if port or is_node_file(file):
+        fine = examine(load_node(file), port)
+    else:
+        from motewise_tools.site.diagnosis import diagnose
+
+        fine = show(diagnose(file), "Examining the site")
+    if not fine:
+        raise typer.Exit(1)
+
+
+@app.command("status")
+def run_status(
+    site: SiteArgument = Path(),
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 if the sink is stopped or has an alert.")
+    ] = False,
+) -> None:
+    """Show each zone's answer, its sensors and any alerts."""
+    import json
+
+    from motewise_sink.config.site_file import load_site
+    from motewise_tools.site.status import lines, read_status, troubles
+
+    status = read_status(load_site(site))
+    if as_json:
+        print(json.dumps(status))
+    else:
+        for line in lines(status):
+            # A node names its own channels, and could put terminal codes in them.
+            print("".join(letter if letter.isprintable() else "?" for letter in line))
+    if check and troubles(status):
+        raise typer.Exit(1)
+
+
+@app.command("export")
+def run_export(
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the files go.")],
+    site: SiteArgument = Path(),
+    zone: Annotated[str | None, typer.Option(metavar="NAME", help="Only this zone.")] = None,
+    start: From = None,
+    end: To = None,
+) -> None:
+    """Write each zone's readings, answers and labels as CSV."""
+    import time
+
+    from motewise_sink.config.site_file import load_site
+    from motewise_sink.store import History
+    from motewise_tools.site.export import KINDS, Export
+    from motewise_tools.site.typed_times import open_span
+    from motewise_tools.terminal import working
+
+    config = load_site(site)
+    zones = config.zones if zone is None else {zone: config.zone(zone)}
+    span = open_span(start, end, time.time())
+    with History(config.store.path) as history:
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for name, settings in zones.items():
+            export = Export(history, name, settings, span)
+            for kind in KINDS:
+                target = out / f"{name}-{kind}.csv"
+                with working(f"Writing the {kind} of {name}"):
+                    rows = export.write(kind, target)
+                print(f"{target}: {rows:,} row{'s' * (rows != 1)}")
+
+
+@app.command("backup")
+def run_backup(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .tar.gz to write.")],
+    site: SiteArgument = Path(),
+) -> None:
+    """Save a site's settings, secrets, history and learning. The sink may be running."""
+    from motewise_tools.site.backup import OUTSIDE, back_up
+    from motewise_tools.terminal import tell, working
+
+    with working("Backing up"):
+        backup = back_up(site, out)
+    tell(
+        f"{path} is not in the site's folder; it is saved under {OUTSIDE}/"
+        for path in backup.outside
+    )
+    if out.stat().st_mode & 0o077:
+        tell([f"{out} holds secrets, but its file system cannot keep it from other users"])
+    print(f"{out}: {len(backup.names)} files. To restore, stop the sink and unpack it with tar")

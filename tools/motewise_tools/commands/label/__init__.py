@@ -1,1 +1,0 @@
-"""Tell a zone what its state is or was, and take that back."""

@@ -1,0 +1,171 @@
+"""Says what is wrong with a site, and how to mend it. It changes nothing."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from motewise.core.errors import InputError
+from motewise_sink.adapters.disk import RESERVE_BYTES
+from motewise_sink.config import Site
+from motewise_sink.config.rights import read_logins
+from motewise_sink.config.site_file import check_private, find_site, load_site, read_secret
+from motewise_sink.runtime.broker import EmbeddedBroker
+from motewise_sink.runtime.clock import JUMP_S, SystemClock
+from motewise_sink.runtime.mqtt_link import make_client
+from motewise_sink.store import History
+
+Finding = tuple[bool, str]  # whether it is fine, and its text
+
+BROKER_TIMEOUT_S = 5
+RETAINED_WAIT_S = 1
+
+
+def diagnose(path: Path) -> list[Finding]:
+    try:
+        file, site = find_site(path), load_site(path)
+    except (InputError, OSError) as error:
+        return [(False, f"config: {error}")]
+    checks: dict[str, Callable[[Site], Iterator[Finding]]] = {
+        "config": _config,
+        "secrets": lambda site: _secrets(site, file.parent),
+        "logins": _logins,
+        "disk": _disk,
+        "store": _store,
+        "broker": _broker,
+        "clock": _clock,
+    }
+    findings = []
+    for title, check in checks.items():
+        try:
+            for fine, text in check(site):
+                findings.append((fine, f"{title}: {text}"))
+        except (InputError, OSError, sqlite3.Error) as error:
+            findings.append((False, f"{title}: {error}"))
+    return findings
+
+
+def _config(site: Site) -> Iterator[Finding]:
+    sources = sum(len(zone.sources()) for zone in site.zones.values())
+    yield True, f"zones: {len(site.zones)}, sources: {sources}"
+    for name, zone in site.zones.items():
+        if not zone.sources():
+            yield False, f"{name} has no sources; add them with `motewise init` or `discover`"
+
+
+def _secrets(site: Site, folder: Path) -> Iterator[Finding]:
+    broker = site.broker
+    named = [broker.password_file, broker.logins_file, broker.key_file or broker.cert_file]
+    optional = [site.web.token_file, folder / "mosquitto/passwords", *folder.glob("nodes/*.toml")]
+    paths = [*filter(None, named), *(path for path in optional if path and path.exists())]
+    troubles = []
+    for path in paths:
+        try:
+            check_private(path)
+        except InputError as error:
+            troubles.append((False, str(error)))
+    yield from troubles or [(True, f"files that only their owner can read: {len(paths)}")]
+
+
+def _logins(site: Site) -> Iterator[Finding]:
+    broker = site.broker
+    if not broker.logins_file:
+        return
+    logins = read_logins(broker.logins_file, site.root)
+    lacking = [node for zone in site.zones.values() for node in zone.nodes if node not in logins]
+    if lacking:
+        yield False, f"none for {', '.join(lacking)}; `motewise init` adds them"
+    else:
+        yield True, "every node has one"
+    if broker.host is None and broker.username:
+        password = broker.password_file and read_secret(broker.password_file)
+        if broker.username not in logins or logins[broker.username].password != password:
+            yield False, f"the sink's username and password_file do not match {broker.logins_file}"
+
+
+def _disk(site: Site) -> Iterator[Finding]:
+    folder = next(parent for parent in site.store.path.parents if parent.exists())
+    free = shutil.disk_usage(folder).free
+    if not os.access(folder, os.W_OK):
+        yield False, f"this user cannot write to {folder}"
+    enough = free > RESERVE_BYTES
+    yield enough, f"{free / 1e6:,.0f} MB free" + ("" if enough else "; the store cannot grow")
+
+
+def _store(site: Site) -> Iterator[Finding]:
+    path = site.store.path
+    if not path.exists():
+        yield True, f"the sink will make {path}"
+        return
+    with History(path) as history:
+        verdict = history.value("PRAGMA quick_check(1)")
+        if verdict == "ok":
+            yield True, f"{path} is sound, with {history.used_bytes() / 1e6:,.1f} MB in use"
+        else:
+            yield False, f"{path} is damaged ({verdict}); restore a backup"
+
+
+def _broker(site: Site) -> Iterator[Finding]:
+    broker = site.broker
+    where = "{}:{}".format(*broker.address)
+    try:
+        refusal, status = _ask_broker(site)
+    except (OSError, UnicodeError) as error:
+        if broker.host is not None or not isinstance(error, ConnectionRefusedError):
+            raise InputError(f"cannot reach {where}: {error}") from None
+        EmbeddedBroker(broker.listen, logins={} if broker.logins_file else None)  # for its errors
+        yield True, f"the sink is not running; it will start its own broker on {where}"
+        return
+    if broker.host is None and status != b"online" and (broker.username or not broker.logins_file):
+        cause = f"the broker there refuses us ({refusal})" if refusal else "another broker has it"
+        yield False, f"the sink's own broker needs {where}, but {cause}; check broker.host and port"
+    elif refusal and broker.host:
+        yield False, f"{where} refuses the sink: {refusal}; check username and password_file"
+    else:
+        yield True, f"{where} answers; the sink is {'' if status == b'online' else 'not '}online"
+
+
+def _ask_broker(site: Site) -> tuple[str | None, bytes | None]:
+    """Why the login was refused, if it was; and the sink's retained status."""
+    client = make_client(site.broker)
+    reasons: list[Any] = []
+    statuses: list[bytes] = []
+    client.on_connect = lambda _, __, ___, reason, ____: reasons.append(reason)
+    client.on_message = lambda _, __, message: statuses.append(bytes(message.payload))
+
+    def wait_for(heard: list[Any], timeout_s: float) -> None:
+        end = time.monotonic() + timeout_s
+        while not heard and time.monotonic() < end and not client.loop(0.1):
+            pass
+
+    client.connect(*site.broker.address)
+    try:
+        wait_for(reasons, BROKER_TIMEOUT_S)
+        if not reasons:
+            raise ConnectionError("it does not answer in MQTT; check the port and tls")
+        if reasons[0].is_failure:
+            return str(reasons[0]), None
+        client.subscribe(site.sink_topic("status"))
+        wait_for(statuses, RETAINED_WAIT_S)
+        return None, next(iter(statuses), None)
+    finally:
+        client.disconnect()
+
+
+def _clock(site: Site) -> Iterator[Finding]:
+    clock, last_stored = SystemClock(), 0.0
+    if site.store.path.exists():
+        with History(site.store.path) as history:
+            last_stored = history.fact("clock") or 0.0
+    if (behind_s := last_stored - clock.now()) > JUMP_S:
+        yield (
+            False,
+            f"it is {behind_s:,.0f} s behind the store's last write; set it, or turn on NTP",
+        )
+    elif clock.synchronised() is False and not site.trust_clock:
+        yield False, "NTP has not set it; run `timedatectl set-ntp true`, or set trust_clock = true"
+    else:
+        yield True, time.strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -1,0 +1,48 @@
+"""Templates, and the writing of a site's files."""
+
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from motewise.core.errors import InputError
+from motewise_tools.site.private_files import replacing_privately
+from motewise_tools.tables.output import replacing
+
+
+def template(file: str, /, **values: object) -> str:
+    text = (files(__package__) / "templates" / file).read_text("utf-8")
+    return Template(text).substitute(values)
+
+
+def text_of(path: Path) -> str:
+    """Empty if there is no such file."""
+    try:
+        return path.read_text("utf-8-sig") if path.exists() else ""
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+class Plan:
+    """Gathers the files first, so that a refusal leaves the site as it was."""
+
+    def __init__(self) -> None:
+        self._files: dict[Path, tuple[str, bool]] = {}
+
+    def create(self, path: Path, text: str, private: bool = False) -> None:
+        if not path.exists():
+            self._files[path] = text, private
+
+    def extend(self, path: Path, text: str, private: bool = False) -> None:
+        """`text` must hold all that the file does."""
+        if text != text_of(path):
+            self._files[path] = text, private
+
+    def write(self) -> list[str]:
+        """Returns a line about each file."""
+        done = []
+        for path, (text, private) in self._files.items():
+            done.append(f"{'Added to' if path.exists() else 'Wrote'} {path}")
+            path.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+            with replacing_privately(path) if private else replacing(path) as draft:
+                draft.write_text(text, "utf-8")
+        return done

@@ -1,0 +1,127 @@
+"""A site's state: from the running sink's API or, failing that, from its store."""
+
+import json
+import time
+import urllib.request
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from motewise.core.errors import InputError
+from motewise_sink.config import Site, ZoneConfig
+from motewise_sink.messages import millis
+from motewise_sink.store import History
+from motewise_sink.store.lock import sole_sink
+from motewise_sink.web.address import local_url, site_token
+from motewise_tools.site.stored import history_of
+from motewise_tools.site.typed_times import shown, shown_length
+
+TIMEOUT_S = 10
+
+Status = dict[str, Any]  # as /api/status gives it, with `running` and `live`
+
+
+def read_status(site: Site) -> Status:
+    with history_of(site) as history:
+        running = site.store.path.exists() and _is_running(site)
+        live = _ask_sink(site) if running else None
+        return (live or _stored(site, history)) | {"running": running, "live": live is not None}
+
+
+def troubles(status: Status) -> list[str]:
+    alerts = status["alerts"] + [a for zone in status["zones"].values() for a in zone["alerts"]]
+    return ["the sink is not running"] * (not status["running"]) + [a["text"] for a in alerts]
+
+
+def lines(status: Status) -> Iterator[str]:
+    def ago(ms: int) -> str:
+        return shown_length((status["now"] - ms) / 1000) + " ago"
+
+    if status["live"]:
+        state = f"started {ago(status['started'])}"
+        state += ", connected" if status["connected"] else ", not connected to its broker"
+    elif status["running"]:
+        state = "running; its page is off or not answering, so alerts are not shown"
+    elif not any(zone["answer"] for zone in status["zones"].values()):
+        state = "not running; `motewise sink` starts it"
+    else:
+        state = "not running; this is what it last stored"
+    yield f"sink {status['name']}: {state}; store {status['store_bytes'] / 1e6:,.1f} MB"
+    yield from (f"  ALERT {alert['text']}" for alert in status["alerts"])
+    for name, zone in status["zones"].items():
+        answer = zone["answer"]
+        said = " or ".join(answer["set"]) if answer and answer["best"] else "not known"
+        yield ""
+        yield f"{name}: {said}, {ago(answer['t'])}" if answer else f"{name}: no answer yet"
+        yield from [f"  {answer['reason']}"] if answer else []
+        yield from _learning_lines(zone)
+        width = max((len(source["name"]) for source in zone["sources"]), default=0)
+        for source in zone["sources"]:
+            heard = f"heard {ago(source['last_seen'])}" if source["last_seen"] else "not heard"
+            facts = [source.get("state"), heard, _readings(source.get("readings", {}))]
+            yield f"  {source['name']:<{width}}  " + ", ".join(filter(None, facts))
+        yield from (f"  ALERT {alert['text']}" for alert in zone["alerts"])
+
+
+def _learning_lines(zone: Status) -> Iterator[str]:
+    model = f"model {zone['model_version']}" if zone["model_version"] else "no model yet"
+    yield f"  {model}" + (zone["training_note"] and f"; last training: {zone['training_note']}")
+    if zone["label"]:
+        yield f"  labelled {zone['label']} until {shown(zone['label_until'] / 1000)}"
+
+
+def _readings(readings: dict[str, float | None]) -> str:
+    return " ".join(f"{name}={'gap' if v is None else f'{v:g}'}" for name, v in readings.items())
+
+
+def _is_running(site: Site) -> bool:
+    try:
+        with sole_sink(site.store.path):
+            return False
+    except InputError:
+        return True
+
+
+def _ask_sink(site: Site) -> Status | None:
+    web = site.web
+    if not web.enabled or not web.port:
+        return None
+    request = urllib.request.Request(local_url(web.host, web.port) + "api/status")
+    if token := site_token(web):
+        request.add_unredirected_header("Authorization", f"Bearer {token}")
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # keeps the token here
+    try:
+        with direct.open(request, timeout=TIMEOUT_S) as reply:
+            return json.load(reply)
+    except (OSError, ValueError):
+        return None
+
+
+def _stored(site: Site, history: History) -> Status:
+    now = time.time()
+    zones = {name: _stored_zone(history, name, zone, now) for name, zone in site.zones.items()}
+    whole = {"name": site.name, "now": millis(now), "store_bytes": history.used_bytes()}
+    return {"v": 1} | whole | {"alerts": [], "zones": zones}
+
+
+def _stored_zone(history: History, name: str, config: ZoneConfig, now: float) -> Status:
+    learning = history.learning(name)
+    label = next((label for label in history.labels(name, now) if label.start <= now), None)
+    heard = {source.name: _last_heard(history, source.name) for source in config.sources()}
+    return {
+        "name": name,
+        "answer": msgspec.to_builtins(history.last_answer(name)),
+        "sources": [{"name": n, "last_seen": at and millis(at)} for n, at in heard.items()],
+        "alerts": [],
+        "label": label and label.name,
+        "label_until": label and millis(label.end),
+        "model_version": learning.version,
+        "training_note": learning.note,
+    }
+
+
+def _last_heard(history: History, source: str) -> float | None:
+    if last := history.last_readings(source):
+        return last[0]
+    return history.value("SELECT max(seen) FROM receipts WHERE source = ?", source)
