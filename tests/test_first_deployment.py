@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from motewise_sink.config import rights
 from motewise_sink.config.site_file import load_site
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 from motewise_tools.bench.mosquitto import HOST, free_port
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.live import LiveFleet
@@ -174,7 +174,7 @@ def test_first_deployment(tmp_path, sources):
         with (
             sink_process(tmp_path),
             Observer(*site.broker.address, login=login(site, rights.HOME_ASSISTANT)) as user,
-            History(site.store.path) as history,
+            StoreReader(site.store.path) as history,
         ):
             board = Dashboard(user.heard)
             wait_for(lambda: board.state("Motewise hall desk problem") == "OFF")

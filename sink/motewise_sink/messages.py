@@ -98,35 +98,12 @@ class Ack(Struct):
     seqs: Annotated[list[tuple[Count, Count]], Meta(max_length=protocol.MAX_ACK_RANGES)]
 
 
-class AnswerMessage(Struct, gc=False):
-    """An answer as it is published and stored."""
-
-    v: int
-    t: int  # the start of its tick
-    best: str | None
-    set: tuple[str, ...]
-    p: dict[str, float]
-    m: dict[str, float]
-    ignorance: float
-    conflict: float
-    reason: str
-    dead: tuple[str, ...]
-    dissenting: tuple[str, ...]
-    lying: tuple[str, ...]
-    repairs: list[tuple[str, str, str, float | None]]  # source, channel, kind, value
-
-    @property
-    def at(self) -> float:
-        return self.t / 1000
-
-
 encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook takes numpy's numbers
 
 FRAME = msgspec.json.Decoder(Frame)
 HEALTH = msgspec.json.Decoder(Health)
 FETCH = msgspec.json.Decoder(Fetch)
 ACK = msgspec.json.Decoder(Ack)
-ANSWER = msgspec.json.Decoder(AnswerMessage)
 ANYTHING = msgspec.json.Decoder()
 _VERSIONED = msgspec.json.Decoder(_Versioned)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Self
 
-from motewise.stream.answer import Answer
+from motewise.stream.results import Answer
 from motewise_sink.adapters.devices.listener import Devices
 from motewise_sink.adapters.disk import DiskKeeper
 from motewise_sink.adapters.home_assistant.announcer import HomeAssistant, Withdrawal

@@ -5,8 +5,7 @@ import threading
 
 from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import LabelNow
-from motewise_sink.store import History
-from motewise_tools.site import backup as backing_up
+from motewise_sink.store import StoreReader
 from support.lived_site import Past, write_site
 from support.sink import running_sink, wait_for
 
@@ -43,7 +42,7 @@ def test_all_that_init_writes_is_saved_with_its_modes(motewise, tmp_path):
 
 
 def test_the_store_is_copied_as_of_one_commit(motewise, tmp_path, monkeypatch):
-    monkeypatch.setattr(backing_up, "STEP_PAGES", 1)
+    monkeypatch.setattr("motewise_sink.store.reader.BACKUP_STEP_PAGES", 1)
     done = threading.Event()
 
     def write():
@@ -61,7 +60,7 @@ def test_the_store_is_copied_as_of_one_commit(motewise, tmp_path, monkeypatch):
         finally:
             done.set()
             writer.join()
-    with History(restore(tmp_path / "site.tar.gz", tmp_path / "new").store.path) as history:
+    with StoreReader(restore(tmp_path / "site.tar.gz", tmp_path / "new").store.path) as history:
         assert len(list(history.frames("hall"))) == 2 * len(list(history.answers("hall"))) > 6000
 
 
@@ -77,7 +76,7 @@ def test_restoring_over_a_crashed_site_ignores_its_journal(motewise, tmp_path):
         past.commit()
         for path in tmp_path.glob("motewise.db*"):
             shutil.copy(path, crashed)
-    with History(restore(tmp_path / "site.tar.gz", crashed).store.path) as history:
+    with StoreReader(restore(tmp_path / "site.tar.gz", crashed).store.path) as history:
         assert len(list(history.frames("hall"))) == 20
 
 

@@ -1,7 +1,7 @@
 import csv
 import io
 
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 from support.lived_site import Past, write_site
 
 START = 1_715_590_800.0  # 2024-05-13 09:00 UTC
@@ -60,7 +60,7 @@ def test_train_replay_and_import_read_an_export_back(motewise, tmp_path):
     assert len(replayed) == 120 and replayed[-1][0] == "busy"
     motewise("label", "undo")
     motewise("label", "import", "out/hall-labels.csv")
-    with History(site.store.path) as history:
+    with StoreReader(site.store.path) as history:
         assert history.labels("hall") == spans[:3]
 
 
@@ -77,7 +77,7 @@ def test_no_cell_is_a_formula_and_such_a_class_comes_back(motewise, tmp_path):
     assert {cell for cell in cells if cell.startswith(("=", "+", "-", "@"))} == {"-1"}
     motewise("label", "undo")
     motewise("label", "import", "out/hall-labels.csv")
-    with History(site.store.path) as history:
+    with StoreReader(site.store.path) as history:
         assert history.labelled_classes("hall") == [name]
 
 

@@ -4,7 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from motewise_sink.store import History, Store
+from motewise.stream.results import Replace
+from motewise_sink.store import Store, StoreReader
 from motewise_sink.store.reader import Learning
 from support.lived_site import Past, write_site
 from support.sink import running_sink, wait_for
@@ -17,7 +18,7 @@ def at(text):
 
 
 def labels(site):
-    with History(site.store.path) as history:
+    with StoreReader(site.store.path) as history:
         return history.labels("hall")
 
 
@@ -61,8 +62,8 @@ def test_mistakes_are_named(motewise, site, tmp_path):
 
 def test_rollback(motewise, site):
     with Store(site.store.path) as store:
-        store.record_training("hall", Learning(None, 1.0, 0, "first"), b"1")
-        store.record_training("hall", Learning(1, 2.0, 0, "second"), b"2")
+        store.record_training("hall", Learning(None, 1.0, 0), Replace("first", b"1"))
+        store.record_training("hall", Learning(1, 2.0, 0), Replace("second", b"2"))
     assert "model 1 is in use" in motewise("label", "rollback")
     assert motewise("label", "models").endswith("first  (in use)\n")
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from motewise.stream.results import Answer
 from motewise_sink.adapters.home_assistant.steady import SteadyState
 from motewise_sink.config import ZoneConfig
 from motewise_sink.labels.commands import LabelNow, Undo
-from motewise_sink.messages import AnswerMessage
 from support.home_assistant import Dashboard
 from support.sink import Observer, make_site, running_sink, wait_for
 
@@ -28,7 +28,7 @@ def site(classes=("empty", "busy"), more="", enabled="true"):
 def answer(best, **p):
     """`p` holds the set; with none, `best` is sure. With no `best` there is no evidence."""
     p = p or ({best: 1.0} if best else {"a": 0.5, "b": 0.5})
-    return AnswerMessage(1, 0, best, tuple(p), p, p, 0.0, 0.0, "why", (), (), (), [])
+    return Answer(1, 0, best, tuple(p), p, p, 0.0, 0.0, "why", (), (), (), [])
 
 
 def tell(rig, said):

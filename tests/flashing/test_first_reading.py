@@ -6,7 +6,7 @@ import tomllib
 
 import tomli_w
 
-from motewise_sink.store.reader import History
+from motewise_sink.store.reader import StoreReader
 from motewise_tools.bench.mosquitto import free_port
 from support.sink import wait_for
 
@@ -40,7 +40,7 @@ def test_flashed_files_run_as_a_node_and_reach_the_sink(desk):
     board = desk.plug_in()
 
     def stored():
-        with History(site / "motewise.db") as history:
+        with StoreReader(site / "motewise.db") as history:
             frames, health = list(history.frames("study")), history.health("desk")
         return len(frames) >= 3 and health and (frames, health[1])
 

@@ -18,7 +18,8 @@ from motewise_sink.adapters.uplink import Uplink
 from motewise_sink.config.rights import read_logins
 from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import Undo
-from motewise_sink.store import History, Store
+from motewise_sink.store import Store
+from motewise_sink.store import StoreReader as History
 from motewise_tools.flashing import linker
 from motewise_tools.flashing.node_file import load_node
 from support.board.fake_sink import FakeSink

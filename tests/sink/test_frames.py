@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from motewise_sink.config import LimitsConfig, Site
 from motewise_sink.messages import Fetch, Frame, Health
-from motewise_sink.store import History, Store, receipts, writer
+from motewise_sink.store import Store, StoreReader, receipts, writer
 from support.gateway import T0, Rig, frame, hall
 
 
@@ -17,7 +17,7 @@ def stored(store):
 
 def test_a_frame_is_confirmed_only_once_another_connection_can_read_it(tmp_path):
     rig = Rig(store=Store(tmp_path / "s.db"))
-    reader = History(tmp_path / "s.db")
+    reader = StoreReader(tmp_path / "s.db")
     rig.up("a", "frame", frame(0))
     rig.wait()
     for seq in (1, 2, 5):

@@ -6,7 +6,6 @@ import pytest
 
 from motewise.core.errors import InputError
 from motewise_sink.config import ChannelConfig, DeviceConfig, Site
-from motewise_sink.gateway.training import standing_readings
 from motewise_sink.labels.commands import LabelNow
 from motewise_sink.runtime.clock import ClockWatch, SystemClock
 from motewise_sink.store import Store
@@ -96,7 +95,7 @@ def test_an_on_change_reading_stands_for_answers_for_training_and_through_a_rest
     rig.live("busy", 100, nodes="")
     assert (rig.sent("/answer")[-1]["dead"], rig.sent("hall/alerts")) == ([], [])
     sources = DOOR.zones["hall"].sources()
-    assert standing_readings(rig.store, sources, T0 + 900) == [
+    assert rig.store.standing_readings(sources, T0 + 900) == [
         ("d", T0 + 2, {"open": 1, "volts": 3})
     ]
 

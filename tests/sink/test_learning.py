@@ -6,9 +6,10 @@ from concurrent.futures import Future
 import pytest
 
 from motewise.core.errors import InputError
+from motewise.stream.results import Replace
 from motewise_node.node import Node
 from motewise_sink.config import Site
-from motewise_sink.gateway.training import Job, Outcome
+from motewise_sink.gateway.training import Job
 from motewise_sink.labels.commands import LabelSpans, Rollback, Undo, execute
 from motewise_sink.runtime.worker import WorkerTrainer
 from motewise_sink.store import Store
@@ -132,7 +133,7 @@ def test_a_rollback_outranks_the_training_that_was_under_way(restart, trainer):
     rig.gateway.command("hall", Undo(), rig.now)
     rig.live("busy", 3)
     rig.gateway.command("hall", Rollback(), rig.now)
-    trainer.futures[0].set_result(Outcome(rig.store.model_data(2), "better"))
+    trainer.futures[0].set_result(Replace("better", rig.store.model_data(2)))
     rig.wait(1)
     assert (rig.status().model_version, len(rig.store.models("hall"))) == (1, 2)
 
@@ -153,7 +154,7 @@ def test_damaged_models_are_trained_anew(restart, trainer):
     store.db.execute("UPDATE models SET data = substr(data, 1, 500)")
     rig = restart()
     rig.wait()
-    trainer.futures[0].set_result(Outcome(good, "the first models"))
+    trainer.futures[0].set_result(Replace("the first models", good))
     rig.wait(1)
     assert rig.status().model_version == 3
 
@@ -161,7 +162,9 @@ def test_damaged_models_are_trained_anew(restart, trainer):
 def test_ten_versions_are_kept():
     store = Store()
     for _ in range(13):
-        store.record_training("hall", Learning(store.learning("hall").version), b"models")
+        store.record_training(
+            "hall", Learning(store.learning("hall").version), Replace("", b"models")
+        )
     assert [entry.version for entry in store.models("hall")] == list(range(13, 3, -1))
 
 

@@ -74,7 +74,7 @@ def test_a_higher_sink_across_a_bridge_that_goes_down(tmp_path, mosquitto, monke
                 up = round((time.monotonic() - began) * 1000)
                 node.publish("motewise/node/a/up/frame", frame(up, up=up, m={"busy": 0.9}))
                 answer = upper.status().zones["all"].answer
-                return answer and answer.set == ("busy",)
+                return answer and answer.classes == ("busy",)
 
             wait_for(believed)
             mosquitto.kill()

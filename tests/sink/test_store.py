@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
+from motewise.stream.results import Keep
 from motewise_sink.adapters import disk
 from motewise_sink.config import Site, StoreConfig
 from motewise_sink.labels.commands import LabelSpans, execute
-from motewise_sink.store import History, Store, pruning
+from motewise_sink.store import Store, StoreReader, pruning
 from support.gateway import T0, Rig, frame, hall
 
 SITE = Site(zones={"hall": hall()}, store=StoreConfig(max_mb=1))
@@ -23,7 +24,7 @@ def fill(store, times, zone="hall", pad=0):
 
 def test_a_newer_store_is_refused(tmp_path):
     Store(tmp_path / "s.db").db.execute("PRAGMA user_version = 2")
-    for kind in (Store, History):
+    for kind in (Store, StoreReader):
         with pytest.raises(InputError, match="format 2.*upgrade"):
             kind(tmp_path / "s.db")
 
@@ -46,7 +47,9 @@ def test_tenfold_history_takes_no_more_steps_to_start_or_to_read():
         for at in times:
             store.add_answer("hall", at, b"")
         execute(store, SITE, "hall", LabelSpans([(at, at + 5, "busy") for at in times]), T0)
-        store.record_training("hall", store.learning("hall")._replace(trained=T0, action=1), None)
+        store.record_training(
+            "hall", store.learning("hall")._replace(trained=T0, action=1), Keep("")
+        )
         store.commit(T0)
         counted = []
         store.db.set_progress_handler(lambda: counted.append(1), 10)
@@ -106,7 +109,7 @@ def test_labelled_time_over_the_budget_is_kept_and_reported():
     store = Store()
     fill(store, range(4000), pad=300)
     execute(store, SITE, "hall", LabelSpans([(0, 4000, "busy")]), T0)
-    store.record_training("hall", store.learning("hall")._replace(trained=T0, action=1), None)
+    store.record_training("hall", store.learning("hall")._replace(trained=T0, action=1), Keep(""))
     [alert] = keeper(store).gateway.alerts.active
     assert ("raise store.max_mb" in alert.text, len(list(store.frames("hall")))) == (True, 4000)
 

@@ -4,9 +4,10 @@ import json
 import random
 import time
 
+from motewise.stream.results import Answer
 from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import LabelSpans, execute
-from motewise_sink.messages import AnswerMessage, encode, millis
+from motewise_sink.messages import encode, millis
 from motewise_sink.store import Store
 
 TICK_S = 10
@@ -36,7 +37,7 @@ def write_site(folder, broker=None, web="port = 0", classes=LEVELS, tick_s=TICK_
 def answer(at, best, chance=0.9, chosen=None, repairs=()):
     p = {name: chance if name == best else 1 - chance for name in LEVELS}
     chosen = chosen or (best,)
-    return AnswerMessage(1, millis(at), best, chosen, p, p, 0, 0, "because", (), (), (), repairs)
+    return Answer(1, millis(at), best, chosen, p, p, 0, 0, "because", (), (), (), repairs)
 
 
 class Past:

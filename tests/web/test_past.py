@@ -5,8 +5,8 @@ import pytest
 
 from motewise_sink.labels.report_card import report
 from motewise_sink.labels.suggestions import suggestions
-from motewise_sink.store.past import Moments
-from motewise_sink.web.requests import Window
+from motewise_sink.store.past import ZonePast
+from motewise_sink.web.parameters import Window
 from motewise_sink.web.timeline import timeline
 from support.lived_site import Past, write_site
 
@@ -19,7 +19,7 @@ DEVICES = """devices = [
 
 def moments(past):
     past.commit()
-    return Moments(past.store, "hall", past.site.zones["hall"])
+    return ZonePast(past.store, "hall", past.site.zones["hall"])
 
 
 def test_a_devices_readings_stand_as_long_as_the_site_says(tmp_path):

@@ -10,6 +10,7 @@ from motewise.core.model import Model
 from motewise.learn.scores import calibration_error
 from motewise.stream.history import Label
 from motewise.stream.models import ZoneModels
+from motewise.stream.results import Keep
 from motewise.stream.settings import RULES, Source
 from motewise.stream.training import train
 from motewise.stream.zone import Zone
@@ -126,7 +127,7 @@ def test_a_candidate_must_beat_the_models_in_use():
     weak = trained((readings[:15], truth[:15])).models
     strong = trained((readings, truth), weak)
     assert strong.models and "held-out" in strong.note
-    assert trained((readings, truth), strong.models) == (None, "no new labels")
+    assert trained((readings, truth), strong.models) == Keep("no new labels")
 
 
 def test_models_that_learned_a_withdrawn_label_are_replaced():
@@ -148,7 +149,7 @@ def test_a_rare_class_a_late_node_and_a_constant_channel_train():
 
 def test_one_class_is_too_little_to_train_on():
     readings, truth = scene(30, seed=9)
-    assert trained((readings, truth * 0)).models is None
+    assert isinstance(trained((readings, truth * 0)), Keep)
 
 
 def test_an_untrained_zone_passes_on_what_lower_sinks_believe():

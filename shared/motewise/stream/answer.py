@@ -2,42 +2,21 @@
 
 from collections.abc import Iterable
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
+from motewise.core.protocol import VERSION
 from motewise.learn.sets import smallest_sets
 from motewise.stream.fusion import plain
 from motewise.stream.fusion.discounts import least_committed
 from motewise.stream.judges import Verdicts
 from motewise.stream.reasons import Names, explain
+from motewise.stream.results import Answer, Repair
 
 DISSENT = 0.75  # a dissenter finds the best class under a quarter as plausible as its own
 OWN_RELIABILITY = 0.9  # under a plain rule, so that the sink's own sources rule nothing out
 
 Decision = tuple[list[float], list[bool], list[float]]  # probabilities, the set, masses
-
-
-class Repair(NamedTuple):
-    source: str
-    channel: str
-    kind: str  # "filled" or "outlier"
-    value: float
-
-
-class Answer(NamedTuple):
-    at: float  # the start of the tick
-    best: str | None  # None while there is no evidence
-    classes: tuple[str, ...]  # the set, likeliest first
-    proba: dict[str, float]
-    mass: dict[str, float]
-    ignorance: float
-    conflict: float
-    reason: str
-    dead: tuple[str, ...]
-    dissenting: tuple[str, ...]
-    lying: tuple[str, ...]
-    repairs: list[Repair]
 
 
 def compose(
@@ -67,7 +46,8 @@ def compose(
         backers, dissenting, lying, conflict = _sides(verdicts.sources, *stance, ranked)
         answers.append(
             Answer(
-                at,
+                VERSION,
+                round(at * 1000),
                 names[0] if heard else None,
                 names,
                 dict(zip(classes, proba, strict=True)),

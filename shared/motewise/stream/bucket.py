@@ -14,8 +14,6 @@ from typing import NamedTuple
 from motewise.core.protocol import MAX_CHANNELS
 from motewise.stream.settings import Source
 
-HOLD_PERIODS = 1.5  # covers jitter, but not a missed sample
-
 Channel = tuple[str, str]  # source, name
 Readings = Mapping[str, float | None]
 
@@ -52,8 +50,7 @@ class Feed:
             if len(self.intervals) >= 3:  # so that one outage is not taken for the rhythm
                 self.period_s = median(self.intervals)
         self.last_at = max(at, self.last_at)
-        hold_s = self.source.hold_s
-        return at + (HOLD_PERIODS * self.period_s if hold_s is None else hold_s)
+        return at + self.source.stands_s(self.period_s)
 
 
 Samples = dict[float, tuple[Readings, Claim | None]]  # of one source in one tick, by time

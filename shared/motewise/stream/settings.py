@@ -1,8 +1,11 @@
 """What a site says about a zone and its sources. Times are in seconds."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 RULES = ("learned", "vote", "dempster", "conjunctive", "disjunctive", "yager", "cautious", "credal")
+HOLD_PERIODS = 1.5  # covers jitter, but not a missed sample
 
 
 @dataclass(frozen=True)
@@ -20,5 +23,25 @@ class ZoneSettings:
 class Source:
     name: str
     period_s: float | None = None  # measured when not given
-    hold_s: float | None = None  # how long a reading stands; 1.5 periods when not given
+    hold_s: float | None = None  # how long a reading stands; HOLD_PERIODS when not given
     relay: bool = False  # a lower sink, whose readings are its mass on each class
+
+    @property
+    def on_change(self) -> bool:
+        """It reports only on change, so a reading stands until the next."""
+        return self.hold_s == math.inf
+
+    def stands_s(self, period_s: float) -> float:
+        """How long a reading stands, if the source samples every `period_s`."""
+        return HOLD_PERIODS * period_s if self.hold_s is None else self.hold_s
+
+    def paced(self, period_s: float | None, batch_s: float | None) -> "Source":
+        """As a node describes itself. One that sends in batches is silent between them."""
+        period_s = period_s or self.period_s
+        hold_s = batch_s + HOLD_PERIODS * (period_s or 0) if batch_s else None
+        return Source(self.name, period_s, hold_s, self.relay)
+
+
+def longest_standing_s(sources: Iterable[Source], tick_s: float) -> float:
+    """How far before a tick a reading that still stands can lie, on-change sources aside."""
+    return max((s.stands_s(s.period_s or tick_s) for s in sources if not s.on_change), default=0.0)

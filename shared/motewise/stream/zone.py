@@ -1,13 +1,13 @@
 """One zone: samples and labels go in, and an answer comes out for each tick."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import compress, filterfalse
 
 import numpy as np
 
 from motewise.core.protocol import MAX_CLASSES
-from motewise.stream.answer import Answer, Repair, compose
+from motewise.stream.answer import compose
 from motewise.stream.bucket import Bucket, Readings, Tick
 from motewise.stream.history import MAX_LABELLED_TICKS, first_tick_from
 from motewise.stream.judges import TrainedJudge, UntrainedJudge
@@ -15,7 +15,7 @@ from motewise.stream.models import ZoneModels
 from motewise.stream.quality import Quality, QualityWindow
 from motewise.stream.reasons import Names
 from motewise.stream.repair import Repairer
-from motewise.stream.schedule import RetrainSchedule
+from motewise.stream.results import Answer, Repair
 from motewise.stream.settings import Source, ZoneSettings
 from motewise.stream.smoothing import Smoother
 
@@ -28,7 +28,8 @@ class Zone:
     def __init__(self, settings: ZoneSettings, sources: Iterable[Source] = ()) -> None:
         self.settings = settings
         self.classes = list(settings.classes)
-        self.schedule = RetrainSchedule(settings)
+        # Told how many ticks have gained or lost a label, and when.
+        self.on_labelled: Callable[[int, float], None] = lambda ticks, now: None
         self._bucket = Bucket(settings.tick_s, sources)
         self._smoother = Smoother(LOWER_RATE, UPPER_RATE)
         self._repairer = Repairer(self._bucket.channels, settings.predictor)
@@ -38,10 +39,15 @@ class Zone:
         self._now = 0.0
 
     @property
-    def due(self) -> float:
+    def tick_end(self) -> float:
+        """Of the next tick to answer."""
         if self._bucket.next_tick is None:
             return -math.inf
-        return (self._bucket.next_tick + 1) * self.settings.tick_s + self.settings.wait_s
+        return (self._bucket.next_tick + 1) * self.settings.tick_s
+
+    @property
+    def due(self) -> float:
+        return self.tick_end + self.settings.wait_s
 
     def describe(self, source: Source) -> None:
         self._bucket.describe(source)
@@ -80,12 +86,11 @@ class Zone:
             if name is None and isinstance(self._judge, UntrainedJudge):
                 self.unlearn()  # its tree cannot forget one label
             past = stop if answered is None else min(stop, answered)
-            self.schedule.changed(min(past - first, MAX_LABELLED_TICKS), self._now)
+            self.on_labelled(min(past - first, MAX_LABELLED_TICKS), self._now)
 
     def install(self, models: ZoneModels) -> None:
         self.classes = list(dict.fromkeys([*self.settings.classes, *models.classes]))
         self._meet(name for _, _, name in self._running if name is not None)
-        self.schedule.learned = max(self.schedule.learned, len(models.lessons.ticks))
         self._judge = TrainedJudge(self._bucket, models)
 
     def unlearn(self) -> None:
@@ -109,12 +114,16 @@ class Zone:
         count = self._smoother.release(ready - self._smoother.waiting)
         return self._answer([self._bucket.close() for _ in range(count)]) if count else []
 
+    def close_early(self, now: float) -> list[Answer]:
+        """Answer the next tick, which has ended, without waiting for late samples."""
+        self._now = now
+        return self._answer([self._bucket.close()])
+
     def _ready(self, now: float) -> int:
         """The number of ticks to answer, once any step of the clock is allowed for."""
         bucket, settings = self._bucket, self.settings
         stop = math.floor((now - settings.wait_s) / settings.tick_s)
         if now < self._now - settings.tick_s:
-            self.schedule.shift(now - self._now)
             bucket.seek(stop)
         if bucket.next_tick is None or stop - bucket.next_tick > MAX_IDLE_TICKS:
             first = bucket.first_open()
@@ -165,7 +174,7 @@ class Zone:
         if labelled:
             self._judge.learn(measured, labelled)
             # A label that runs on is no pause in labelling.
-            self.schedule.changed(len(labelled), self._now + self.settings.tick_s)
+            self.on_labelled(len(labelled), self._now + self.settings.tick_s)
 
     def _meet(self, names: Iterable[str]) -> None:
         for name in names:

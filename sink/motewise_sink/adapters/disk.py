@@ -2,14 +2,11 @@
 
 import math
 import shutil
-import sqlite3
 from collections.abc import Iterable, Iterator
 
-from motewise.stream.history import lead_in_s
-from motewise_sink.gateway import Gateway
-from motewise_sink.gateway.adapter import Adapter
-from motewise_sink.gateway.training import longest_hold_s
+from motewise_sink.gateway.adapter import Adapter, Host
 from motewise_sink.messages import Message
+from motewise_sink.store import StoreError
 from motewise_sink.store.pruning import prune
 
 CHECK_S = 10
@@ -20,7 +17,7 @@ PRUNE_TO = 0.95  # of the budget
 
 
 class DiskKeeper(Adapter):
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Host) -> None:
         self.due = gateway.started
         self._gateway = gateway
         self._steps: Iterator[None] | None = None
@@ -43,10 +40,12 @@ class DiskKeeper(Adapter):
 
     def _prune(self, budget: float, now: float) -> str | None:
         """Take one step, or say why none can be taken."""
-        self._steps = self._steps or prune(self._gateway.store, self._margins_s(), now)
+        if self._steps is None:
+            margins_s = {name: zone.lookback_s for name, zone in self._gateway.zones.items()}
+            self._steps = prune(self._gateway.store, margins_s, now)
         try:
             next(self._steps)
-        except (StopIteration, sqlite3.DatabaseError) as end:
+        except (StopIteration, StoreError) as end:
             self._steps, self.due = None, now + GIVE_UP_S
             cause = str(end) or "labelled and recent time is never dropped"
             return (
@@ -55,11 +54,3 @@ class DiskKeeper(Adapter):
             )
         self.due = now + STEP_PAUSE_S
         return None
-
-    def _margins_s(self) -> dict[str, float]:
-        return {
-            name: lead_in_s(runner.settings)
-            + runner.config.tick_s
-            + longest_hold_s([state.source for state in runner.sources.values()])
-            for name, runner in self._gateway.zones.items()
-        }

@@ -1,71 +1,30 @@
 """Labels and commands that come over MQTT."""
 
-import math
 from collections.abc import Iterable
-from typing import Literal
-
-import msgspec
-from msgspec import Struct
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise_sink import messages
 from motewise_sink.adapters import payloads
 from motewise_sink.config import LabelTopicConfig
-from motewise_sink.gateway import Gateway
-from motewise_sink.gateway.adapter import Adapter
+from motewise_sink.gateway.adapter import Adapter, Host
 from motewise_sink.gateway.rate_limit import COMMANDS_PER_S, RateLimit
+from motewise_sink.labels import requests
 from motewise_sink.labels.commands import (
     FROM_TOPIC,
     Command,
     LabelNow,
-    LabelSpans,
     Reply,
-    Rollback,
-    Undo,
 )
-from motewise_sink.messages import Count, Message, Millis, Name, Refused, decode
-
-
-class _Now(Struct):
-    v: Literal[1]
-    name: str | None = msgspec.field(name="class")
-    for_ms: Millis | None = None
-    id: Name | None = None
-
-
-class _Request(Struct, tag_field="do"):
-    v: Literal[1]
-    id: Name
-
-
-class _Label(_Request, tag="label"):
-    name: str | None = msgspec.field(name="class")
-    start: Millis
-    end: Millis
-
-
-class _Undo(_Request, tag="undo"):
-    action: Count | None = None
-
-
-class _Rollback(_Request, tag="rollback"):
-    version: Count | None = None
-
-
-class _Id(Struct):
-    id: Name | None = None
-
-
-_NOW = msgspec.json.Decoder(_Now)
-_REQUEST = msgspec.json.Decoder(_Label | _Undo | _Rollback)
-_ID = msgspec.json.Decoder(_Id)
+from motewise_sink.labels.current import running_label
+from motewise_sink.messages import Message, Refused
+from motewise_sink.store.actions import origin_at
 
 
 class _Requests(Adapter):
     """Carries out the requests on one topic of each zone, and replies to each."""
 
-    def __init__(self, gateway: Gateway, kind: str) -> None:
+    def __init__(self, gateway: Host, kind: str) -> None:
         self._gateway = gateway
         root = gateway.site.root
         self._zones = {protocol.zone_topic(root, zone, kind): zone for zone in gateway.site.zones}
@@ -82,8 +41,7 @@ class _Requests(Adapter):
         reply_topic = protocol.zone_topic(self._gateway.site.root, zone, "reply")
         self._rates[zone].spend(now)
         try:
-            if payload.lstrip().startswith(b"{"):
-                request = decode(_ID, payload).id
+            request = requests.request_id(payload)
             reply = self._gateway.command(zone, self.parse(payload), now, "mqtt", request)
         except (InputError, OSError) as error:
             yield Message(reply_topic, messages.encode(Reply(1, False, str(error), id=request)))
@@ -96,14 +54,11 @@ class _Requests(Adapter):
 class NowLabels(_Requests):
     """`zone/ZONE/label`: it is this class now."""
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Host) -> None:
         super().__init__(gateway, "label")
 
     def parse(self, payload: bytes) -> Command:
-        if not payload.lstrip().startswith(b"{"):
-            return LabelNow(messages.text(payload))
-        label = decode(_NOW, payload)
-        return LabelNow(label.name, None if label.for_ms is None else label.for_ms / 1000)
+        return requests.from_label_topic(payload)
 
 
 class Commands(_Requests):
@@ -111,22 +66,17 @@ class Commands(_Requests):
 
     queued = True
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Host) -> None:
         super().__init__(gateway, "command")
 
     def parse(self, payload: bytes) -> Command:
-        request = decode(_REQUEST, payload)
-        if isinstance(request, _Undo):
-            return Undo(request.action)
-        if isinstance(request, _Rollback):
-            return Rollback(request.version)
-        return LabelSpans([(request.start / 1000, request.end / 1000, request.name)])
+        return requests.from_command_topic(payload)
 
 
 class TopicLabels(Adapter):
     """A zone's `label_topic`, such as a borrowed presence sensor or a calendar."""
 
-    def __init__(self, gateway: Gateway, zone: str, config: LabelTopicConfig) -> None:
+    def __init__(self, gateway: Host, zone: str, config: LabelTopicConfig) -> None:
         self.filters = [config.topic]
         self._gateway = gateway
         self._zone = zone
@@ -137,13 +87,12 @@ class TopicLabels(Adapter):
     def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
         # A retained value is of unknown age, so it starts no label; it may still end one.
         name = self._class_of(payload)
-        _, until, running = next(
-            self._gateway.store.timeline(self._zone, now).pieces(now, math.inf)
-        )
+        store = self._gateway.store
+        running, until = running_label(store, self._zone, now)
         same = (name or "").casefold() == (running or "").casefold()
         if same and (retained or not name or until - now > self._config.for_s / 2):
             return ()
-        if running and not self._gave_running_label(now):
+        if running and origin_at(store, self._zone, now) != FROM_TOPIC:
             return ()  # a person's word stands
         if retained and not running:
             return ()
@@ -151,16 +100,6 @@ class TopicLabels(Adapter):
         label = LabelNow(None if retained else name, self._config.for_s)
         self._gateway.command(self._zone, label, now, FROM_TOPIC)
         return ()
-
-    def _gave_running_label(self, now: float) -> bool:
-        return (
-            self._gateway.store.value(
-                "SELECT origin FROM labels INDEXED BY labels_by_time WHERE zone = ?1 AND reach > ?2"
-                " AND start <= ?2 AND NOT undone ORDER BY id DESC LIMIT 1",
-                *(self._zone, now),
-            )
-            == FROM_TOPIC
-        )
 
     def _class_of(self, payload: bytes) -> str | None:
         """None for a value that names no class, such as `unavailable`."""

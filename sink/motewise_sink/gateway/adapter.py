@@ -1,16 +1,24 @@
-"""How anything beyond our own nodes plugs into the gateway."""
+"""How anything beyond our own nodes plugs into the gateway, and all that it may use of it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
-from motewise_sink.messages import AnswerMessage, Message
+from motewise.stream.results import Answer
+from motewise_sink.config import Site
+from motewise_sink.gateway.alerts import Alerts
+from motewise_sink.labels.commands import Command, Reply
+from motewise_sink.messages import Message, Readings
+from motewise_sink.store import Store
+
+MAX_AWAY_S = 600  # after a longer stop, what was last heard is not believed to stand
 
 
 class Adapter:
     """Override what you need, and pass the object to `Gateway.attach`.
 
     Every method runs on the gateway's thread, must not block, and returns messages to publish.
-    An adapter keeps the gateway to call `feed`, `set_offline`, `command` and `status` on it.
+    An adapter keeps the gateway as its `Host`.
     """
 
     filters: Sequence[str] = ()
@@ -27,9 +35,68 @@ class Adapter:
         """A message matched one of `filters`. Raise InputError to have it counted as malformed."""
         return ()
 
-    def answered(self, zone: str, answer: AnswerMessage, now: float) -> Iterable[Message]:
+    def answered(self, zone: str, answer: Answer, now: float) -> Iterable[Message]:
         return ()
 
     def advance(self, now: float) -> Iterable[Message]:
         """`due` has come. Move it on."""
         return ()
+
+    def clock_jumped(self, now: float) -> None:
+        if self.due < math.inf:
+            self.due = now
+
+
+class SourceState(Protocol):
+    @property
+    def readings(self) -> Mapping[str, float | None]: ...
+
+    def state(self, now: float) -> str: ...
+
+    def faults(self, now: float) -> Iterable[tuple[str, str | None, str]]: ...
+
+
+class ZoneState(Protocol):
+    @property
+    def sources(self) -> Mapping[str, SourceState]: ...
+
+    @property
+    def alerts(self) -> Alerts: ...
+
+    @property
+    def classes(self) -> list[str]: ...
+
+    @property
+    def lookback_s(self) -> float: ...
+
+
+class Host(Protocol):
+    """`Gateway` documents these."""
+
+    @property
+    def site(self) -> Site: ...
+
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def started(self) -> float: ...
+
+    @property
+    def is_connected(self) -> bool: ...
+
+    @property
+    def alerts(self) -> Alerts: ...
+
+    @property
+    def zones(self) -> Mapping[str, ZoneState]: ...
+
+    def feed(self, device: str, readings: Readings, now: float) -> None: ...
+
+    def set_offline(self, device: str, now: float) -> None: ...
+
+    def command(
+        self, zone: str, command: Command, now: float, origin: str, request: str | None = None
+    ) -> Reply: ...
+
+    def count(self, counter: str) -> None: ...

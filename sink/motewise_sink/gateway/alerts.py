@@ -1,6 +1,7 @@
 """Faults that last long enough for someone to go and look."""
 
 import logging
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -23,9 +24,9 @@ Key = tuple[str, str | None, str | None]  # kind, source, channel
 class Alerts:
     """The alerts of a zone or of the sink. Each change is logged and published, retained."""
 
-    def __init__(self, topic: str, out: list[Message]) -> None:
+    def __init__(self, topic: str, publish: Callable[[Message], None]) -> None:
         self._topic = topic
-        self._out = out
+        self._publish = publish
         self._active: dict[Key, Alert] = {}
 
     @property
@@ -53,4 +54,4 @@ class Alerts:
         self.publish()
 
     def publish(self) -> None:
-        self._out.append(Message(self._topic, envelope(alerts=self.active), retain=True))
+        self._publish(Message(self._topic, envelope(alerts=self.active), retain=True))

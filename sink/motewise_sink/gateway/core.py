@@ -3,35 +3,31 @@
 Its rules:
 - A frame is confirmed to its node only after the commit that holds it.
 - A message that breaks a limit or a format is counted and dropped, and changes nothing else.
-- All methods belong to one thread. `Sink.call` lends them to others.
+- All methods belong to one thread. `GatewayLoop.call` lends them to others.
 """
 
 import logging
 import math
-import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
 
 from paho.mqtt.matcher import MQTTMatcher
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
-from motewise.stream.answer import Answer
+from motewise.stream.results import Answer
 from motewise_sink import messages
 from motewise_sink.config import Site
 from motewise_sink.gateway.adapter import Adapter
 from motewise_sink.gateway.alerts import Alerts
-from motewise_sink.gateway.context import Context
-from motewise_sink.gateway.devices import DeviceLink
-from motewise_sink.gateway.learning import Learner
-from motewise_sink.gateway.nodes import NodeLink
-from motewise_sink.gateway.rate_limit import RateLimit
-from motewise_sink.gateway.sources import SourceState
-from motewise_sink.gateway.status import SiteStatus
+from motewise_sink.gateway.nodes import KINDS
+from motewise_sink.gateway.ports import Ports
+from motewise_sink.gateway.status import COUNTERS, SiteStatus
 from motewise_sink.gateway.training import InlineTrainer, Trainer
 from motewise_sink.gateway.zones import ZoneRunner
 from motewise_sink.labels import commands
 from motewise_sink.messages import Message, Readings, Refused
-from motewise_sink.store import Store
+from motewise_sink.store import Store, StoreError, actions
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +36,6 @@ BACKLOG_COMMIT_S = 0.2
 COMMIT_RETRY_S = 5
 POLL_S = 0.25  # for other processes' commands, and for trainings to start or end
 REPEAT_LOG_S = 60
-
-_Handler = Callable[[bytes, float, bool], None]
 
 
 class Gateway:
@@ -59,25 +53,28 @@ class Gateway:
         self.store = store or Store()
         self.started = now
         self.is_connected = False
-        self.context = context = Context(site, self.store)
-        self.counters = context.counters
-        self.alerts = Alerts(site.sink_topic("alerts"), context.out)
-        self.zones = {name: ZoneRunner(context, name, now) for name in site.zones}
+        self.counters = dict.fromkeys(COUNTERS, 0)
+        self._out: list[Message] = []
+        self._clock_set = True
         self._on_answer = on_answer
-        self._nodes: dict[str, NodeLink] = {}
-        self._devices: dict[str, DeviceLink] = {}
-        self._routes: dict[str, tuple[RateLimit, _Handler]] = {}
-        for runner in self.zones.values():
-            for state in runner.sources.values():
-                self._add_source(runner, state)
-        trainer = trainer or InlineTrainer(self.store)
-        self._learner = Learner(context, trainer, self.zones, self._nodes, now)
-        for runner in self.zones.values():
-            runner.resume(now)
+        self._trainer = trainer or InlineTrainer(self.store)
+        self._action = actions.last_action(self.store)  # the last that the zones know of
+        self.alerts = Alerts(site.sink_topic("alerts"), self._out.append)
+        ports = Ports(site, self.store, self._out.append, self.count, lambda: self._clock_set)
+        self.zones = {name: ZoneRunner(ports, name, now) for name in site.zones}
+        self._turns = list(self.zones.values())  # to train; the last one's was the latest
+        self._nodes = [node for zone in self._turns for node in zone.nodes.values()]
+        self._devices = {name: d for zone in self._turns for name, d in zone.devices.items()}
+        self._routes = {
+            protocol.up_topic(site.root, node.name, kind): (node, kind)
+            for node in self._nodes
+            for kind in KINDS
+        }
         self._adapters: list[Adapter] = []
         self._listeners = MQTTMatcher()
         self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
         self._unconfirmed = False  # frames are written whose nodes have not been told
+        self._backlog_waits = False  # a node is catching up, and sends more only once confirmed
         self._logged: dict[str, float] = {}
 
     def attach(self, adapter: Adapter) -> None:
@@ -91,31 +88,37 @@ class Gateway:
 
     def subscriptions(self) -> dict[str, int]:
         """The QoS of each topic filter. Nodes need none: they resend until we confirm."""
-        wanted = {protocol.up_topic(self.site.root, node, "+"): 0 for node in self._nodes}
+        wanted = {protocol.up_topic(self.site.root, node.name, "+"): 0 for node in self._nodes}
         for adapter in sorted(self._adapters, key=lambda adapter: adapter.queued):
             wanted |= dict.fromkeys(adapter.filters, int(adapter.queued))
         return wanted
 
     def connected(self, now: float) -> None:
         self.is_connected = True
-        self.context.out.append(Message(self.site.sink_topic("status"), b"online", retain=True))
+        self.alerts.set("broker", None, now)
+        self._out.append(Message(self.site.sink_topic("status"), b"online", retain=True))
         self.alerts.publish()
         for runner in self.zones.values():
-            runner.publish_answer()
-            runner.alerts.publish()
+            runner.publish_again()
         for adapter in self._adapters:
-            self.context.out.extend(adapter.connected(now))
+            self._out.extend(adapter.connected(now))
+
+    def disconnected(self, trouble: str, now: float) -> None:
+        self.is_connected = False
+        self.alerts.set("broker", trouble, now)
+
+    def count(self, counter: str) -> None:
+        self.counters[counter] += 1
 
     def receive(self, topic: str, payload: bytes, now: float, retained: bool = False) -> None:
         try:
-            route = self._routes.get(topic)
-            if route is None:
+            if route := self._routes.get(topic):
+                node, kind = route
+                # A retained frame is of unknown age.
+                node.receive("backlog" if retained and kind == "frame" else kind, payload, now)
+                self._backlog_waits |= kind == "backlog"
+            else:
                 self._offer_to_adapters(topic, payload, now, retained)
-                return
-            if len(payload) > protocol.MAX_UP_BYTES:
-                raise Refused("oversized", f"more than {protocol.MAX_UP_BYTES} bytes")
-            route[0].spend(now)
-            route[1](payload, now, retained)
         except InputError as error:
             self._drop(topic, error, now)
 
@@ -135,32 +138,36 @@ class Gateway:
             self._advance_zones(now)
         for adapter in self._adapters:
             if now >= adapter.due:
-                self.context.out.extend(adapter.advance(now))
+                self._out.extend(adapter.advance(now))
         if now >= self._commit_due():
             self.commit(now)
         elif self.store.waiting_bytes >= WRITE_BYTES and now >= self._retry_at:
             self._write(now)
         if now >= self._poll_at:
             self._learn(now)
-        out = self.context.out.copy()
-        self.context.out.clear()
+        return self.outgoing()
+
+    def outgoing(self) -> list[Message]:
+        """Hand over what waits to be published."""
+        out = self._out.copy()
+        self._out.clear()
         return out
 
     def commit(self, now: float) -> bool:
         """Write what waits, then confirm it. Returns whether the store took it."""
         if not self._write(now):
             return False
-        self._confirmed, self._unconfirmed, self.context.backlog_waits = now, False, False
-        for node in self._nodes.values():
+        self._confirmed, self._unconfirmed, self._backlog_waits = now, False, False
+        for node in self._nodes:
             node.confirm()
         for runner in self.zones.values():
-            runner.learn_from_backlog(now)
+            runner.learner.committed(now)
         return True
 
     def _write(self, now: float) -> bool:
         try:
             self.store.commit(now)
-        except sqlite3.DatabaseError as error:
+        except StoreError as error:
             self._retry_at = now + COMMIT_RETRY_S
             trouble = f"cannot write the store {self.store.path}: {error}; nodes keep their frames"
             self.alerts.set("store", trouble, now)
@@ -183,7 +190,7 @@ class Gateway:
             raise InputError("the sink's clock is not set yet, so it cannot tell when now is")
         reply = commands.execute(self.store, self.site, zone, command, now, origin, request)
         self.counters["commands"] += 1
-        self._learner.follow_actions(now)
+        self._follow_actions(now)
         return reply
 
     def feed(self, device: str, readings: Readings, now: float) -> None:
@@ -194,10 +201,16 @@ class Gateway:
         """An outside device is gone: its readings stand no longer. `feed` brings it back."""
         self._devices[device].set_offline(now)
 
+    def doubt_clock(self, hold_frames: bool, now: float) -> None:
+        """Nodes are not told the time. With `hold_frames`, nothing is stored either."""
+        self._clock_set = False
+        self._hold_frames(hold_frames, now)
+
     def clock_was_set(self, now: float) -> None:
-        """`now` can be trusted from here on, so nodes are told the time."""
-        if not self.context.clock_set:
-            self.context.clock_set = True
+        """`now` can be trusted from here on."""
+        if not self._clock_set:
+            self._clock_set = True
+            self._hold_frames(False, now)
             self._send_setups(now)
 
     def clock_jumped(self, now: float, jump_s: float) -> None:
@@ -205,13 +218,9 @@ class Gateway:
         self.started += jump_s
         self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
         for runner in self.zones.values():
-            runner.reset_timers(now)
-            runner.was_away(now - jump_s, now)
-        for node in self._nodes.values():
-            node.reset_clock()
+            runner.clock_jumped(now, jump_s)
         for adapter in self._adapters:
-            if adapter.due < math.inf:
-                adapter.due = now
+            adapter.clock_jumped(now)
         self._send_setups(now)
 
     def status(self, now: float, zone: str | None = None) -> SiteStatus:
@@ -221,23 +230,20 @@ class Gateway:
             now=now,
             started=self.started,
             connected=self.is_connected,
-            clock_set=self.context.clock_set,
+            clock_set=self._clock_set,
             store_bytes=self.store.used_bytes(),
             counters=dict(self.counters),
             alerts=self.alerts.active,
             zones={n: runner.status(now) for n, runner in self.zones.items() if zone in (None, n)},
         )
 
-    def _add_source(self, runner: ZoneRunner, state: SourceState) -> None:
-        if state.kind == "device":
-            self._devices[state.name] = DeviceLink(self.context, runner, state)
-            return
-        node = self._nodes[state.name] = NodeLink(self.context, runner, state)
-        for kind, handler in node.routes().items():
-            self._routes[protocol.up_topic(self.site.root, state.name, kind)] = state.rate, handler
+    def _hold_frames(self, hold: bool, now: float) -> None:
+        self.store.paused = hold
+        trouble = "waiting for NTP to set the clock; until then nodes keep their frames"
+        self.alerts.set("clock", trouble if hold else None, now)
 
     def _send_setups(self, now: float) -> None:
-        for node in self._nodes.values():
+        for node in self._nodes:
             node.update_setup(now)
 
     def _offer_to_adapters(self, topic: str, payload: bytes, now: float, retained: bool) -> None:
@@ -248,7 +254,7 @@ class Gateway:
             raise Refused("unknown_topic", "nothing in the site reads it")
         for adapter in listeners:
             try:
-                self.context.out.extend(adapter.receive(topic, payload, now, retained))
+                self._out.extend(adapter.receive(topic, payload, now, retained))
             except InputError as error:
                 self._drop(topic, error, now)
 
@@ -270,27 +276,43 @@ class Gateway:
 
     def _announce(self, runner: ZoneRunner, answers: list[Answer], now: float) -> None:
         for answer in answers:
-            message = runner.record(answer)
-            runner.publish_answer()
+            published = runner.record(answer)
             if self._on_answer:
                 self._on_answer(runner.name, answer)
             for adapter in self._adapters:
-                self.context.out.extend(adapter.answered(runner.name, message, now))
+                self._out.extend(adapter.answered(runner.name, published, now))
 
     def _commit_due(self) -> float:
         if not self.store.waiting_bytes and not self._unconfirmed:
             return math.inf
         wait_s = self.site.store.commit_s
-        if self.context.backlog_waits:
+        if self._backlog_waits:
             wait_s = min(wait_s, BACKLOG_COMMIT_S)
         return max(self._confirmed + wait_s, self._retry_at)
 
     def _learn(self, now: float) -> None:
         self._poll_at = now + POLL_S
-        self._learner.follow_actions(now)
-        self._learner.collect(now)
-        while now >= self._retry_at and (runner := self._learner.next_due(now)):
-            if self.store.waiting_bytes and not self.commit(now):
+        self._follow_actions(now)
+        while self._turns:
+            latest = self._turns[-1].learner
+            latest.collect(now)
+            if latest.is_training or now < self._retry_at:
                 return
-            self._learner.start(runner, now)
-            self._learner.collect(now)
+            runner = next((zone for zone in self._turns if zone.learner.is_due(now)), None)
+            if runner is None or self.store.waiting_bytes and not self.commit(now):
+                return
+            self._turns.remove(runner)
+            self._turns.append(runner)
+            runner.learner.start(self._trainer, runner.described_sources, self._action, now)
+
+    def _follow_actions(self, now: float) -> None:
+        """Take in the commands that this or any other process has committed."""
+        relabelled: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for action, zone, span in actions.changes_after(self.store, self._action):
+            self._action = action
+            if zone in self.zones and span:
+                relabelled[zone].append(span)
+            elif zone in self.zones:
+                self.zones[zone].learner.load_models(now)
+        for zone, spans in relabelled.items():
+            self.zones[zone].learner.relabel(spans)

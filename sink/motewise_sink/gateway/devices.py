@@ -2,43 +2,67 @@
 
 import math
 
-from motewise_sink.gateway.context import Context
-from motewise_sink.gateway.sources import SourceState
-from motewise_sink.gateway.zones import ZoneRunner
+from motewise.stream.zone import Zone
+from motewise_sink.config import DeviceConfig
+from motewise_sink.gateway.adapter import MAX_AWAY_S
+from motewise_sink.gateway.ports import Ports
+from motewise_sink.gateway.sources import SourceRunner
 from motewise_sink.messages import MAX_READING, Readings, encode
 from motewise_sink.store.reader import Body
 
 
-class DeviceLink:
-    def __init__(self, context: Context, runner: ZoneRunner, state: SourceState) -> None:
-        self._context = context
-        self._runner = runner
-        self._state = state
+class DeviceRunner(SourceRunner):
+    kind = "device"
+
+    def __init__(self, ports: Ports, zone_name: str, zone: Zone, config: DeviceConfig) -> None:
+        super().__init__(ports, zone_name, zone, config.source)
+        self._configured = {channel.name for channel in config.channels}
+
+    def has_sent_all(self, until: float) -> bool:
+        return True  # it is timed on arrival, and so never late
 
     def feed(self, readings: Readings, now: float) -> None:
-        state = self._state
-        state.rate.spend(now)
-        state.admit_channels(readings)
+        self._rate.spend(now)
+        self._admit_channels(readings)
         readings = {
             name: float(value) if value is not None and abs(value) <= MAX_READING else None
             for name, value in readings.items()
         }
-        state.presence, state.last_seen = "online", now
-        state.frames += 1
+        self._presence, self._last_seen = "online", now
+        self._frames += 1
         self._store(readings, now)
-        self._runner.zone.add(state.name, now, readings)
+        self._zone.add(self.name, now, readings)
 
     def set_offline(self, now: float) -> None:
-        state = self._state
-        if state.presence != "offline":
-            state.presence = "offline"
-            self._store(dict.fromkeys(state.readings), now)
-            self._runner.zone.silence(state.name)
+        if self._presence != "offline":
+            self._presence = "offline"
+            self._store(dict.fromkeys(self.readings), now)
+            self._zone.silence(self.name)
+
+    def was_away(self, since: float, now: float) -> None:
+        """Keep what an on-change device last said, unless the sink may have missed a change."""
+        if self._frames:
+            return
+        store = self._ports.store
+        for _, _, readings in store.standing_readings([self.source], math.inf):
+            if now - since > MAX_AWAY_S and any(value is not None for value in readings.values()):
+                readings = dict.fromkeys(readings)
+                store.add_device_frame(self._zone_name, since, self.name, encode(Body(readings)))
+                self._zone.silence(self.name)
+            self._show(dict(readings))
 
     def _store(self, readings: Readings, now: float) -> None:
-        state, store = self._state, self._context.store
-        held = {name: value for name, value in state.readings.items() if name not in readings}
-        body = Body(readings, held=held if held and state.source.hold_s == math.inf else None)
-        state.readings = state.readings | readings
-        self._context.counters["frames" if store.has_room else "unstored"] += 1
-        store.add_device_frame(self._runner.name, now, state.name, encode(body))
+        store = self._ports.store
+        held = {name: value for name, value in self.readings.items() if name not in readings}
+        body = Body(readings, held=held if held and self.source.on_change else None)
+        self._show(self.readings | readings)
+        self._ports.count("frames" if store.has_room else "unstored")
+        store.add_device_frame(self._zone_name, now, self.name, encode(body))
+
+    def _show(self, readings: Readings) -> None:
+        """A channel that has left the site file goes with its first gap, and raises no alert."""
+        self.readings = {
+            name: value
+            for name, value in readings.items()
+            if value is not None or name in self._configured
+        }

@@ -1,19 +1,23 @@
-"""Keeps the zones in step with the labels and models in the store, and decides when to train."""
+"""The one owner of a zone's training: what is new, when to train, and which models are in use.
+
+The store keeps what must outlast a restart, and only a rollback changes that behind its back.
+"""
 
 import logging
 import math
-import sqlite3
-from collections import defaultdict
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import NamedTuple
 
 from motewise.core.errors import InputError
 from motewise.stream.models import ZoneModels
-from motewise_sink.gateway.context import Context
-from motewise_sink.gateway.nodes import NodeLink
-from motewise_sink.gateway.training import Job, Outcome, Trainer
-from motewise_sink.gateway.zones import ZoneRunner
-from motewise_sink.labels.commands import last_action
+from motewise.stream.results import Keep, Outcome
+from motewise.stream.schedule import RetrainSchedule
+from motewise.stream.settings import Source
+from motewise.stream.zone import Zone
+from motewise_sink.gateway.ports import Ports
+from motewise_sink.gateway.training import Job, Trainer
+from motewise_sink.store import StoreError
 from motewise_sink.store.reader import Learning
 
 log = logging.getLogger(__name__)
@@ -22,126 +26,129 @@ RETRY_S = 300  # after a training that failed
 
 
 class _Running(NamedTuple):
-    runner: ZoneRunner
-    seen: Learning  # the state of the store when it began
+    began: Learning
     future: Future[Outcome]
 
 
 class Learner:
+    """`offer` is given the nodes' model files, by name, whenever the models in use change."""
+
     def __init__(
         self,
-        context: Context,
-        trainer: Trainer,
-        zones: dict[str, ZoneRunner],
-        nodes: dict[str, NodeLink],
-        now: float,
+        ports: Ports,
+        name: str,
+        zone: Zone,
+        offer: Callable[[Mapping[str, bytes], float], None],
     ) -> None:
-        self._context = context
-        self._store = context.store
-        self._trainer = trainer
-        self._zones = zones
-        self._nodes = nodes
-        self._action = last_action(self._store)
+        self.version: int | None = None  # of the models in use
+        self.error: str | None = None  # of the last training
+        self._ports, self._store = ports, ports.store
+        self._name, self._zone, self._offer = name, zone, offer
+        self._tick_s = zone.settings.tick_s
+        self._schedule = RetrainSchedule(zone.settings)
         self._running: _Running | None = None
-        self._turns = list(zones.values())  # the zone that has waited longest comes first
-        self._retry_at: dict[str, float] = {}
-        for runner in zones.values():
-            models = self._load_models(runner, now)
-            if models and not _fits(models, runner):
-                self._retry_at[runner.name] = now
+        self._retry_at = math.inf
+        self._backlog_ticks: set[int] = set()
+        zone.on_labelled = self._schedule.changed
 
-    def follow_actions(self, now: float) -> None:
-        """Take in the commands that this or any other process has committed."""
-        changes: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        for action, zone, start, reach in self._store.db.execute(
-            "SELECT actions.id, actions.zone, start, reach FROM actions"
-            " LEFT JOIN labels ON action = labels_of WHERE actions.id > ? ORDER BY actions.id",
-            [self._action],
-        ).fetchall():
-            self._action = action
-            if zone in self._zones and start is None:
-                self._load_models(self._zones[zone], now)
-            elif zone in self._zones:
-                changes[zone].append((start, reach))
-        for zone, spans in changes.items():
-            self._relabel(self._zones[zone], spans)
+    @property
+    def is_training(self) -> bool:
+        return self._running is not None
 
-    def next_due(self, now: float) -> ZoneRunner | None:
-        if self._running is None:
-            for runner in self._turns:
-                retry = now >= self._retry_at.get(runner.name, math.inf)
-                if retry or runner.zone.schedule.due(now):
-                    return runner
-        return None
+    def load_first_models(self, now: float) -> None:
+        models = self.load_models(now)
+        if models and not self._fits_site(models):
+            self._retry_at = now
 
-    def start(self, runner: ZoneRunner, now: float) -> None:
+    def load_models(self, now: float) -> ZoneModels | None:
+        """Put the store's choice of models in use. Returns them if they are new."""
+        version, models = self._store.learning(self._name).version, None
+        if version == self.version:
+            return None
+        try:
+            if version is None:
+                self._zone.unlearn()
+            else:
+                models = ZoneModels.from_bytes(self._store.model_data(version) or b"")
+                self._zone.install(models)
+                self._schedule.learned = max(self._schedule.learned, len(models.lessons.ticks))
+        except InputError as error:
+            log.error("%s: cannot use model %s, so it trains anew: %s", self._name, version, error)
+            self._retry_at = min(self._retry_at, now)
+            return None
+        self.version = version
+        self._offer(models.node_models if models else {}, now)
+        return models
+
+    def resume(self, now: float) -> None:
+        """Take up the labels that still run, and what changed while the sink was away."""
+        for label in self._store.labels(self._name, now):
+            self._zone.advance(now - self._tick_s)  # or it would take the label for the past
+            self._zone.label(*label)
+        if unseen_s := self._store.unlearned_s(self._name, now):
+            self._schedule.changed(math.ceil(unseen_s / self._tick_s), now)
+
+    def relabel(self, spans: list[tuple[float, float]]) -> None:
+        """The store's labels have changed within these spans."""
+        spans = sorted(spans)
+        timeline = self._store.timeline(self._name, spans[0][0], max(end for _, end in spans))
+        told_to = -math.inf
+        for start, end in spans:
+            if end > told_to:
+                for piece in timeline.pieces(max(start, told_to), end):
+                    self._zone.label(*piece)
+                told_to = end
+
+    def note_backlog(self, at: float) -> None:
+        self._backlog_ticks.add(int(at // self._tick_s))
+
+    def committed(self, now: float) -> None:
+        """Backlog that falls in labelled time is new to learn from."""
+        if self._backlog_ticks:
+            times = [(tick + 0.5) * self._tick_s for tick in self._backlog_ticks]
+            self._backlog_ticks = set()
+            timeline = self._store.timeline(self._name, min(times), max(times))
+            if labelled := sum(timeline.at(time) is not None for time in times):
+                self._schedule.changed(labelled, now)
+
+    def clock_jumped(self, jump_s: float) -> None:
+        self._schedule.shift(jump_s)
+        self._retry_at += jump_s
+
+    def is_due(self, now: float) -> bool:
+        return now >= self._retry_at or self._schedule.due(now)
+
+    def start(self, trainer: Trainer, sources: list[Source], last_action: int, now: float) -> None:
         """Begin a training. All that it should learn from must be committed."""
-        self._turns.remove(runner)
-        self._turns.append(runner)
-        self._retry_at.pop(runner.name, None)
-        runner.zone.schedule.started(now)
-        runner.training = True
-        sources = [state.source for state in runner.sources.values()]
-        job = Job(runner.name, runner.settings, sources, now, runner.model_version)
-        seen = Learning(self._store.learning(runner.name).version, now, self._action)
-        self._running = _Running(runner, seen, self._trainer.submit(job))
+        self._retry_at = math.inf
+        self._schedule.started(now)
+        began = Learning(self._store.learning(self._name).version, now, last_action)
+        job = Job(self._name, self._zone.settings, sources, now, self.version)
+        self._running = _Running(began, trainer.submit(job))
 
     def collect(self, now: float) -> None:
         """Store and install the outcome of the training, if it has ended."""
         if self._running is None or not self._running.future.done():
             return
-        (runner, seen, future), self._running = self._running, None
-        runner.training, runner.training_error = False, None
+        (began, future), self._running, self.error = self._running, None, None
         try:
             outcome = future.result()
-            learning = seen._replace(note=outcome.note)
-            self._store.record_training(runner.name, learning, outcome.models)
-        except (OSError, sqlite3.Error) as error:
-            runner.training_error = f"training failed: {error}"
-            log.error("%s: %s", runner.name, runner.training_error)
-            self._retry_at[runner.name] = now + RETRY_S
+            self._store.record_training(self._name, began, outcome)
+        except (OSError, StoreError) as error:
+            self.error = f"training failed: {error}"
+            log.error("%s: %s", self._name, self.error)
+            self._retry_at = now + RETRY_S
             return
-        log.info("%s: %s", runner.name, outcome.note)
-        self._context.counters["trainings"] += 1
-        if outcome.models is not None:
-            self._load_models(runner, now)
+        log.info("%s: %s", self._name, outcome.note)
+        self._ports.count("trainings")
+        if not isinstance(outcome, Keep):
+            self.load_models(now)
 
-    def _relabel(self, runner: ZoneRunner, spans: list[tuple[float, float]]) -> None:
-        spans.sort()
-        timeline = self._store.timeline(runner.name, spans[0][0], max(end for _, end in spans))
-        told_to = -math.inf
-        for start, end in spans:
-            if end > told_to:
-                for piece in timeline.pieces(max(start, told_to), end):
-                    runner.zone.label(*piece)
-                told_to = end
-
-    def _load_models(self, runner: ZoneRunner, now: float) -> ZoneModels | None:
-        version = self._store.learning(runner.name).version
-        if version == runner.model_version:
-            return None
-        models = None
-        try:
-            if version is None:
-                runner.zone.unlearn()
-            else:
-                models = ZoneModels.from_bytes(self._store.model_data(version) or b"")
-                runner.zone.install(models)
-        except InputError as error:
-            log.error("%s: cannot use model %s, so it trains anew: %s", runner.name, version, error)
-            self._retry_at.setdefault(runner.name, now)
-            return None
-        runner.model_version = version
-        for name in runner.config.nodes:
-            self._nodes[name].offer(models.node_models.get(name, b"") if models else b"", now)
-        return models
-
-
-def _fits(models: ZoneModels, runner: ZoneRunner) -> bool:
-    """Whether the site file still says what it said when the models were trained."""
-    config = runner.config
-    return (
-        (models.tick_s, models.risk) == (config.tick_s, config.risk)
-        and set(models.classes) <= set(config.classes or models.classes)
-        and set(models.panel.sources) <= set(runner.sources)
-    )
+    def _fits_site(self, models: ZoneModels) -> bool:
+        """Whether the site file still says what it said when the models were trained."""
+        config = self._ports.site.zones[self._name]
+        return (
+            (models.tick_s, models.risk) == (config.tick_s, config.risk)
+            and set(models.classes) <= set(config.classes or models.classes)
+            and set(models.panel.sources) <= {source.name for source in config.sources()}
+        )

@@ -2,8 +2,23 @@
 
 from msgspec import Struct
 
+from motewise.stream.results import Answer
 from motewise_sink.gateway.alerts import Alert
-from motewise_sink.messages import AnswerMessage, Health, Readings
+from motewise_sink.messages import Health, Readings
+
+DROPPED = ("malformed", "other_version", "oversized", "over_rate", "unknown_topic")
+COUNTERS = (
+    "frames",  # stored
+    "backlog",  # of those, the ones that came too late for their answer
+    "duplicates",
+    "unstored",  # heard while the store could not be written; never confirmed
+    "answers",
+    "commands",
+    "commits",
+    "trainings",
+    *DROPPED,
+    "errors",
+)
 
 
 class SourceStatus(Struct):
@@ -22,7 +37,7 @@ class SourceStatus(Struct):
 class ZoneStatus(Struct):
     name: str
     classes: list[str]
-    answer: AnswerMessage | None
+    answer: Answer | None
     sources: list[SourceStatus]
     alerts: list[Alert]
     label: str | None  # the label that is running

@@ -4,8 +4,6 @@ Commands act on the store alone, so they work from any process, with or without 
 Each leaves a row in `actions`, from which a running sink learns of it.
 """
 
-import math
-import sqlite3
 from typing import Literal
 
 import msgspec
@@ -15,7 +13,9 @@ from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.schema import check_class
-from motewise_sink.store import Store
+from motewise_sink.labels.current import running_label, zone_classes
+from motewise_sink.store import Store, StoreError, actions
+from motewise_sink.store.actions import LabelRow
 
 FROM_TOPIC = "topic"  # the origin of labels that no person gave; a plain undo passes over them
 EARLIEST = 0.0
@@ -73,73 +73,60 @@ def execute(
     A `request` id that the zone has seen gets its first reply again, so retrying is safe.
     Raises OSError if the store cannot be written.
     """
-    config = site.zone(zone)
+    site.zone(zone)
     try:
-        with store.transaction() as db:
-            if request and (
-                first := store.value(
-                    "SELECT reply FROM actions WHERE zone = ? AND request = ?", zone, request
-                )
-            ):
+        with store.transaction():
+            if request and (first := actions.reply_to(store, zone, request)):
                 return msgspec.json.decode(first, type=Reply)
-            action = last_action(store) + 1
+            action = actions.last_action(store) + 1
             if isinstance(command, Rollback):
                 labels_of, text = None, _roll_back(store, zone, command.version)
             elif isinstance(command, Undo):
                 labels_of, text = _undo(store, zone, command.action)
             else:
-                rows = _label_rows(store, zone, config, command, now)
-                db.executemany(
-                    "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
-                    [(zone, *row, origin, now, action) for row in rows],
-                )
+                rows = _label_rows(store, site, zone, command, now)
+                actions.add_labels(store, action, zone, rows, origin, now)
                 labels_of, text = action, _describe(rows)
             reply = Reply(1, True, text, action, request)
-            db.execute(
-                "INSERT INTO actions VALUES (?, ?, ?, ?, ?)",
-                (action, zone, request, request and msgspec.json.encode(reply), labels_of),
-            )
+            actions.add_action(store, action, zone, request, msgspec.json.encode(reply), labels_of)
             return reply
-    except sqlite3.DatabaseError as error:
+    except StoreError as error:
         raise OSError(f"cannot write the store {store.path}: {error}") from error
 
 
-def last_action(store: Store) -> int:
-    return store.value("SELECT max(id) FROM actions") or 0
-
-
-_Row = tuple[float, float, float, str | None]  # start, end, reach, name
-
-
 def _label_rows(
-    store: Store, zone: str, config: ZoneConfig, command: LabelNow | LabelSpans, now: float
-) -> list[_Row]:
+    store: Store, site: Site, zone: str, command: LabelNow | LabelSpans, now: float
+) -> list[LabelRow]:
+    config = site.zones[zone]
     if isinstance(command, LabelNow):
         rows = [_row_for_now(store, zone, config, command, now)]
     else:
-        rows = [(start, end, end, name) for start, end, name in command.spans]
+        rows = [LabelRow(start, end, end, name) for start, end, name in command.spans]
     if not 0 < len(rows) <= MAX_SPANS:
         raise InputError(f"give 1 to {MAX_SPANS:,} labels at a time")
-    known = {name.casefold(): name for name in config.classes or store.labelled_classes(zone)}
+    known = {name.casefold(): name for name in zone_classes(store, site, zone)}
     for start, end, reach, _ in rows:
         if not (start <= end <= reach and start < reach):
             raise InputError("a label must end after it starts")
         if start < EARLIEST or end > now + MAX_AHEAD_S:
             raise InputError("a label must lie between 1970 and a year from now; check its unit")
-    return [(*row[:3], _class_name(row[3], known, bool(config.classes))) for row in rows]
+    return [row._replace(name=_class_name(row.name, known, bool(config.classes))) for row in rows]
 
 
-def _row_for_now(store: Store, zone: str, config: ZoneConfig, label: LabelNow, now: float) -> _Row:
+def _row_for_now(
+    store: Store, zone: str, config: ZoneConfig, label: LabelNow, now: float
+) -> LabelRow:
     for_s = config.label_s if label.for_s is None else label.for_s
     if not for_s > 0:
         raise InputError("a label must last more than 0 seconds")
     # The label that was running must not come back when a shorter one ends.
-    _, running_until, running = next(store.timeline(zone, now).pieces(now, math.inf))
+    running, running_until = running_label(store, zone, now)
     if label.name is None:
         if running is None:
             raise InputError(f"no label is running in {zone}")
-        return now, now, running_until, None
-    return now, now + for_s, max(now + for_s, running_until if running else now), label.name
+        return LabelRow(now, now, running_until, None)
+    reach = max(now + for_s, running_until if running else now)
+    return LabelRow(now, now + for_s, reach, label.name)
 
 
 def _class_name(name: str | None, known: dict[str, str], closed: bool) -> str | None:
@@ -159,7 +146,7 @@ def _class_name(name: str | None, known: dict[str, str], closed: bool) -> str | 
     return known.setdefault(name.casefold(), name)
 
 
-def _describe(rows: list[_Row], undone: bool = False) -> str:
+def _describe(rows: list[LabelRow], undone: bool = False) -> str:
     if named := [(end - start, name) for start, end, _, name in rows if name]:
         length = _length(sum(seconds for seconds, _ in named))
         names = ", ".join(sorted({name for _, name in named}))
@@ -177,17 +164,9 @@ def _length(seconds: float) -> str:
 
 def _undo(store: Store, zone: str, action: int | None) -> tuple[int, str]:
     if action is None:
-        action = store.value(
-            "SELECT action FROM labels NOT INDEXED WHERE zone = ? AND NOT undone AND origin != ?"
-            " ORDER BY id DESC LIMIT 1",
-            zone,
-            FROM_TOPIC,
-        )
-    which = "WHERE action = ? AND +zone = ? AND NOT undone"
-    rows = store.db.execute(f"SELECT start, end, reach, name FROM labels {which}", (action, zone))
-    if not (found := rows.fetchall()) or action is None:
+        action = actions.last_labelling(store, zone, but_from=FROM_TOPIC)
+    if action is None or not (found := actions.undo_labels(store, zone, action)):
         raise InputError(f"{zone} has no such label to undo")
-    store.db.execute(f"UPDATE labels SET undone = 1 {which}", (action, zone))
     return action, _describe(found, undone=True)
 
 
@@ -200,5 +179,5 @@ def _roll_back(store: Store, zone: str, version: int | None) -> str:
             raise InputError(f"{zone} has no earlier model to go back to")
     elif version not in kept:
         raise InputError(f"{zone} has no model {version}; it keeps {kept}")
-    store.db.execute("UPDATE learning SET version = ? WHERE zone = ?", (version, zone))
+    store.use_models(zone, version)
     return f"model {version} is in use"

@@ -12,8 +12,8 @@ import numpy as np
 from msgspec import Struct
 
 from motewise.stream.history import Piece, labelled_pieces
-from motewise_sink.messages import AnswerMessage
-from motewise_sink.store.past import Moments
+from motewise.stream.results import Answer
+from motewise_sink.store.past import ZonePast
 
 DAY_S = 86400
 SCORED_S = 30 * DAY_S  # up to the end of the latest label
@@ -59,19 +59,19 @@ class _Sample(NamedTuple):
     given: np.ndarray  # when a label first covered it
 
 
-def report(moments: Moments, now: float) -> Report:
-    tick_s, since = moments.config.tick_s, moments.labels_since()
-    pieces = labelled_pieces(moments.history.labels(moments.zone, since, now), tick_s, now)
+def report(past: ZonePast, now: float) -> Report:
+    tick_s, since = past.config.tick_s, past.labels_since()
+    pieces = labelled_pieces(past.history.labels(past.zone, since, now), tick_s, now)
     if not pieces:
         return Report()
     classes = sorted({piece.name for piece in pieces})
     cut = pieces[-1].stop - round(SCORED_S / tick_s)
-    sample = _sample(moments, pieces, cut, classes)
+    sample = _sample(past, pieces, cut, classes)
     earlier = np.count_nonzero(sample.times < cut * tick_s)
-    answers = [None] * int(earlier) + moments.answers(sample.times[earlier:], tick_s)
+    answers = [None] * int(earlier) + past.answers(sample.times[earlier:], tick_s)
     scored = np.array([bool(a and a.best) for a in answers])
-    rules = _SimpleRules(moments, sample, len(classes))
-    recent = _recent_answers(moments, now)
+    rules = _SimpleRules(past, sample, len(classes))
+    recent = _recent_answers(past, now)
 
     def card(chosen: np.ndarray) -> Card | None:
         if not chosen.any():
@@ -84,29 +84,27 @@ def report(moments: Moments, now: float) -> Report:
             ticks=len(given),
             stretches=len(set(sample.stretch[chosen].tolist())),
             scores=[own, *rules.scores(chosen, np.array([a.at + tick_s / 2 for a in recent]))],
-            set_hit_rate=float(np.mean([n in a.set for a, n in zip(given, truth, strict=True)])),
-            set_size=float(np.mean([len(a.set) for a in given])),
-            calibration=_calibration(np.array([max(a.p.values()) for a in given]), hits),
+            set_hit_rate=float(
+                np.mean([n in a.classes for a, n in zip(given, truth, strict=True)])
+            ),
+            set_size=float(np.mean([len(a.classes) for a in given])),
+            calibration=_calibration(np.array([max(a.proba.values()) for a in given]), hits),
         )
 
     afterwards = sample.given > sample.times
     return Report(card(scored & afterwards), card(scored & ~afterwards))
 
 
-def _sample(moments: Moments, pieces: list[Piece], cut: int, classes: list[str]) -> _Sample:
+def _sample(past: ZonePast, pieces: list[Piece], cut: int, classes: list[str]) -> _Sample:
     firsts, stops = np.array([piece[:2] for piece in pieces]).T
     earlier = _spread(np.minimum(firsts, cut), np.minimum(stops, cut), EARLIER_TICKS)
     later = _spread(np.maximum(firsts, cut), np.maximum(stops, cut), SCORED_TICKS)
     ticks = np.concatenate([earlier, later])
     stretch = np.searchsorted(firsts, ticks, side="right") - 1
-    times = (ticks + 0.5) * moments.config.tick_s
+    times = (ticks + 0.5) * past.config.tick_s
     given = np.full(len(times), np.inf)
     # Labels that were undone or painted over count here: they too were learned from.
-    for start, end, made in moments.history.db.execute(
-        "SELECT start, end, made FROM labels INDEXED BY labels_by_time"
-        " WHERE zone = ? AND reach >= ? AND name IS NOT NULL",
-        (moments.zone, times[0]),
-    ).fetchall():
+    for start, end, made in past.labels_given(times[0]):
         covered = slice(*np.searchsorted(times, (start, end)))
         given[covered] = np.minimum(given[covered], made)
     truth = np.array([classes.index(piece.name) for piece in pieces])[stretch]
@@ -121,13 +119,13 @@ def _spread(firsts: np.ndarray, stops: np.ndarray, limit: int) -> np.ndarray:
     return stops[piece] - (ends[piece] - places)
 
 
-def _recent_answers(moments: Moments, now: float) -> list[AnswerMessage]:
+def _recent_answers(past: ZonePast, now: float) -> list[Answer]:
     """An unbroken run, since skipping ticks would hide flips."""
-    tick_s, last = moments.config.tick_s, moments.history.last_answer(moments.zone, now)
+    tick_s, last = past.config.tick_s, past.history.last_answer(past.zone, now)
     if last is None:
         return []
     times = last.at + (np.arange(-FLIP_TICKS, 0) + 1.5) * tick_s
-    return [answer for answer in moments.answers(times, tick_s) if answer and answer.best]
+    return [answer for answer in past.answers(times, tick_s) if answer and answer.best]
 
 
 def _flips(states: list, tick_s: float) -> float | None:
@@ -145,9 +143,9 @@ def _calibration(claimed: np.ndarray, hits: np.ndarray) -> list[Band]:
 class _SimpleRules:
     """Rule 0 has one key, rule 1 has the hour, and each further rule has a channel's bands."""
 
-    def __init__(self, moments: Moments, sample: _Sample, classes: int) -> None:
-        self._moments = moments
-        series = [s for s in moments.series(sample.times) if np.isfinite(s.values).any()]
+    def __init__(self, past: ZonePast, sample: _Sample, classes: int) -> None:
+        self._past = past
+        series = [s for s in past.series(sample.times) if np.isfinite(s.values).any()]
         self._channels = [one.channel for one in series]
         self._edges = [_band_edges(one.values) for one in series]
         bands = (_bands(s.values, e) for s, e in zip(series, self._edges, strict=True))
@@ -165,7 +163,7 @@ class _SimpleRules:
         if self._channels:
             best = int(np.argmax(rates[2:]))
             channel = self._channels[best]
-            found = {s.channel: s.values for s in self._moments.series(recent, channel[0])}
+            found = {s.channel: s.values for s in self._past.series(recent, channel[0])}
             keys = _bands(found.get(channel, np.full(len(recent), np.nan)), self._edges[best])
             name = f"Best single sensor: {' '.join(channel)}"
             scores.append(Score(name, rates[2 + best], self._flips(2 + best, keys)))
@@ -188,7 +186,7 @@ class _SimpleRules:
         return (self._counts[rules, keys] + overall / (overall.sum() + 1)).argmax(axis=1)
 
     def _flips(self, rule: int, keys: np.ndarray) -> float | None:
-        return _flips(self._guess(rule, keys).tolist(), self._moments.config.tick_s)
+        return _flips(self._guess(rule, keys).tolist(), self._past.config.tick_s)
 
 
 def _hours(times: np.ndarray) -> np.ndarray:

@@ -43,11 +43,12 @@ class ClockWatch:
         self._clock = clock
         self._offset = clock.now() - clock.steady()
         self._check_at = -math.inf
-        self._last_stored = gateway.store.fact("clock") or 0.0
+        self._last_stored = gateway.store.last_commit()
         # A machine that has had NTP before will have it again, so it is worth waiting for.
         self._had_ntp = bool(gateway.store.fact("ntp"))
         self._wait_until = clock.steady() + WAIT_FOR_NTP_S * self._had_ntp
-        gateway.context.clock_set = False
+        self._trusted = False
+        gateway.doubt_clock(False, clock.now())
 
     def now(self) -> float:
         now, steady = self._clock.now(), self._clock.steady()
@@ -64,11 +65,10 @@ class ClockWatch:
         gateway, ntp = self._gateway, self._clock.synchronised()
         self._check_at = steady + CHECK_S
         if ntp or (gateway.site.trust_clock or ntp is None) and now >= self._last_stored:
+            self._trusted = True
             gateway.clock_was_set(now)
-        waiting = not gateway.context.clock_set and steady < self._wait_until
-        gateway.store.paused = waiting
-        trouble = "waiting for NTP to set the clock; until then nodes keep their frames"
-        gateway.alerts.set("clock", trouble if waiting else None, now)
+        elif not self._trusted:
+            gateway.doubt_clock(steady < self._wait_until, now)
         if ntp and not self._had_ntp:
             self._had_ntp = True
             gateway.store.set_fact("ntp", 1)

@@ -17,7 +17,7 @@ from motewise_sink.labels.commands import Command, Reply
 from motewise_sink.messages import Message
 from motewise_sink.runtime.clock import ClockWatch, SystemClock
 from motewise_sink.runtime.mqtt_link import Link
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 
 log = logging.getLogger(__name__)
 
@@ -96,9 +96,9 @@ class GatewayLoop:
         """Returns once the command is committed and in effect. A bad one raises InputError."""
         return self.call(lambda gateway, now: gateway.command(zone, command, now, origin, request))
 
-    def history(self) -> History:
+    def history(self) -> StoreReader:
         """A read-only connection to the store, for a `with` block."""
-        return History(self.site.store.path)
+        return StoreReader(self.site.store.path)
 
     def _make_link(self, client: Any, address: tuple[str, int]) -> Link:
         self._filters = self._gateway.subscriptions()
@@ -118,7 +118,7 @@ class GatewayLoop:
                 link.publish(gateway.advance(self._time.now()))
                 link.wait(gateway.due - self.clock.now())
             gateway.commit(self.clock.now())
-            link.publish(gateway.context.out)
+            link.publish(gateway.outgoing())
             self._ended.set_result(None)
         except BaseException as error:
             log.critical("the gateway has failed: %r", error)
@@ -135,21 +135,19 @@ class GatewayLoop:
 
     def _ready(self) -> None:
         now = self.clock.now()
-        self._gateway.alerts.set("broker", None, now)
         self._gateway.store.set_fact("filters", msgspec.json.encode(list(self._filters)))
         self._gateway.connected(now)
         self.connected.set()
 
     def _trouble(self, text: str) -> None:
         self.connected.clear()
-        self._gateway.is_connected = False
-        self._gateway.alerts.set("broker", text, self.clock.now())
+        self._gateway.disconnected(text, self.clock.now())
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         try:
             self._gateway.receive(topic, payload, self.clock.now(), retained)
         except Exception:
             # Ending here would let one message, sent again and again, keep the site down.
-            self._gateway.counters["errors"] += 1
+            self._gateway.count("errors")
             if self._gateway.counters["errors"] <= MAX_LOGGED_ERRORS:
                 log.exception("a message on %r met a fault in Motewise", topic[:200])

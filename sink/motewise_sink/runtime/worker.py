@@ -16,8 +16,9 @@ from typing import IO
 
 import msgspec
 
-from motewise_sink.gateway.training import Job, Outcome, run
-from motewise_sink.store import History
+from motewise.stream.results import Outcome
+from motewise_sink.gateway.training import Job, run
+from motewise_sink.store import StoreReader
 
 IDLE_S = 60  # then it ends, and gives its memory back
 JOB_TIMEOUT_S = 3600
@@ -118,7 +119,7 @@ def main() -> None:
     while request := _read(sys.stdin.buffer):
         outcome: Outcome | str
         try:
-            with History(Path(sys.argv[1])) as store:
+            with StoreReader(Path(sys.argv[1])) as store:
                 outcome = run(msgspec.msgpack.decode(request, type=Job), store)
         except Exception as error:
             traceback.print_exc()

@@ -1,6 +1,8 @@
-"""The SQLite store: `History` reads it, `Store` also writes it."""
+"""The SQLite store: `StoreReader` reads it, `Store` also writes it. All SQL is here."""
 
-from motewise_sink.store.reader import History
+from sqlite3 import DatabaseError as StoreError
+
+from motewise_sink.store.reader import StoreReader
 from motewise_sink.store.writer import Store
 
-__all__ = ["History", "Store"]
+__all__ = ["Store", "StoreError", "StoreReader"]

@@ -11,18 +11,19 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from motewise.stream.bucket import HOLD_PERIODS, Channel
+from motewise.stream.bucket import Channel
+from motewise.stream.results import Answer
 from motewise.stream.settings import Source
 from motewise_sink.config import DeviceConfig, ZoneConfig
-from motewise_sink.messages import AnswerMessage, encode
-from motewise_sink.store import History
+from motewise_sink.messages import encode
+from motewise_sink.store import StoreReader
 from motewise_sink.store.reader import Body
 
 MAX_SOURCES = 32  # of a zone; the rest are not looked at
 MAX_LABELS = 1000
 
 _BODIES = msgspec.json.Decoder(dict[int, Body])
-_ANSWERS = msgspec.json.Decoder(dict[int, AnswerMessage])
+_ANSWERS = msgspec.json.Decoder(dict[int, Answer])
 _OF_NODE = "frames INDEXED BY frames_by_time WHERE zone = :zone AND source = :source"
 _OF_DEVICE = "frames INDEXED BY device_frames WHERE source = :source AND boot IS NULL"
 
@@ -33,13 +34,13 @@ class Series(NamedTuple):
     estimates: dict[int, float]  # the node's own, by moment
 
 
-class Moments:
-    def __init__(self, history: History, zone: str, config: ZoneConfig) -> None:
+class ZonePast:
+    def __init__(self, history: StoreReader, zone: str, config: ZoneConfig) -> None:
         self.history = history
         self.zone = zone
         self.config = config
 
-    def answers(self, times: np.ndarray, within_s: float) -> list[AnswerMessage | None]:
+    def answers(self, times: np.ndarray, within_s: float) -> list[Answer | None]:
         """For each time, the answer to the last tick that began at most `within_s` before it."""
         found = _ANSWERS.decode(self._latest("answers WHERE zone = :zone", times, within_s))
         return [found.get(i) for i in range(len(times))]
@@ -66,10 +67,18 @@ class Moments:
         )
         return -math.inf if reach is None else reach
 
+    def labels_given(self, since: float) -> list[tuple[float, float, float]]:
+        """Each label's start and end, and when it was given; even those undone or painted over."""
+        return self.history.db.execute(
+            "SELECT start, end, made FROM labels INDEXED BY labels_by_time"
+            " WHERE zone = ? AND reach >= ? AND name IS NOT NULL",
+            (self.zone, since),
+        ).fetchall()
+
     def _node_series(self, source: Source, times: np.ndarray) -> Iterator[Series]:
         _, health = self.history.health(source.name) or (None, None)
         period_s = source.period_s or (health and health.period_ms or 0) / 1000
-        hold_s = HOLD_PERIODS * max(period_s, self.config.tick_s)
+        hold_s = source.stands_s(max(period_s, self.config.tick_s))
         bodies = _BODIES.decode(self._latest(_OF_NODE, times, hold_s, source=source.name))
         names = dict.fromkeys(health and health.channels or ())
         for body in bodies.values():
@@ -79,7 +88,7 @@ class Moments:
     def _device_series(self, device: DeviceConfig, times: np.ndarray) -> Iterator[Series]:
         # A frame holds only the channels that came together, unless it is of an on-change device.
         rows = _OF_DEVICE + ("" if device.on_change else " AND instr(substr(payload, 6), :key)")
-        hold_s = device.source.hold_s or 0
+        hold_s = device.source.stands_s(self.config.tick_s)
         for channel in device.channels:
             key = encode(channel.name) + b":"
             found = self._latest(rows, times, hold_s, source=device.name, key=key)

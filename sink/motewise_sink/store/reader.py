@@ -2,14 +2,17 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from motewise.stream.history import Label
-from motewise_sink.messages import ANSWER, HEALTH, AnswerMessage, Health, Readings
+from motewise.stream.history import Label, Sample
+from motewise.stream.results import Answer
+from motewise.stream.settings import Source
+from motewise_sink.messages import HEALTH, Health, Readings
 from motewise_sink.store import schema
 from motewise_sink.store.timeline import Timeline
 
@@ -61,9 +64,11 @@ class Learning(NamedTuple):
 
 
 _BODY = msgspec.json.Decoder(Body)
+_ANSWER = msgspec.json.Decoder(Answer)
+BACKUP_STEP_PAGES = 4096
 
 
-class History:
+class StoreReader:
     """One read-only connection, for one thread at a time; opening one takes under a millisecond.
 
     Ranges include `start` and exclude `end`. Results come in time order unless stated.
@@ -88,6 +93,23 @@ class History:
 
     def fact(self, name: str) -> Any:
         return self.value("SELECT value FROM facts WHERE name = ?", name)
+
+    def last_commit(self) -> float:
+        """By the sink's clock; 0 if no sink has written yet."""
+        return self.fact("clock") or 0.0
+
+    def damage(self) -> str | None:
+        return _damage(self.db)
+
+    def copy_to(self, path: Path) -> str | None:
+        """Copy the store as it is at one moment, and return what is damaged in the copy."""
+        with closing(sqlite3.connect(path)) as copy, self.db:
+            # Within one transaction, the sink's commits cannot make the copy start again.
+            self.db.execute("BEGIN")
+            self.fact("id")
+            # The steps let Ctrl-C in.
+            self.db.backup(copy, pages=BACKUP_STEP_PAGES, progress=lambda *_: None)
+            return _damage(copy)
 
     def size(self) -> int:
         """In bytes, with the pages that pruning has freed."""
@@ -136,26 +158,43 @@ class History:
         body = _BODY.decode(row[1])
         return row[0], (body.held or {}) | body.r
 
+    def standing_readings(self, sources: Iterable[Source], at: float) -> list[Sample]:
+        """What the devices that report only on change had last said, oldest first."""
+        standing = [
+            (source.name, *last)
+            for source in sources
+            if source.on_change and (last := self.last_readings(source.name, at))
+        ]
+        return sorted(standing, key=lambda sample: sample[1])
+
+    def last_heard(self, source: str) -> float | None:
+        if last := self.last_readings(source):
+            return last[0]
+        return self.value("SELECT max(seen) FROM receipts WHERE source = ?", source)
+
     def health(self, node: str) -> tuple[float, Health] | None:
         row = self.db.execute("SELECT at, payload FROM health WHERE source = ?", [node]).fetchone()
         return row and (row[0], HEALTH.decode(row[1]))
 
     def answers(
         self, zone: str, start: float = -math.inf, end: float = math.inf
-    ) -> Iterator[AnswerMessage]:
+    ) -> Iterator[Answer]:
         for (payload,) in self.db.execute(
             "SELECT payload FROM answers WHERE zone = ? AND at >= ? AND at < ? ORDER BY at",
             (zone, start, end),
         ):
-            yield ANSWER.decode(payload)
+            yield _ANSWER.decode(payload)
 
-    def last_answer(self, zone: str, before: float = math.inf) -> AnswerMessage | None:
+    def last_answer(self, zone: str, before: float = math.inf) -> Answer | None:
         payload = self.value(
             "SELECT payload FROM answers WHERE zone = ? AND at < ? ORDER BY at DESC LIMIT 1",
             zone,
             before,
         )
-        return payload and ANSWER.decode(payload)
+        return payload and _ANSWER.decode(payload)
+
+    def next_answer_time(self, zone: str, after: float) -> float | None:
+        return self.value("SELECT min(at) FROM answers WHERE zone = ? AND at > ?", zone, after)
 
     def timeline(self, zone: str, start: float = -math.inf, end: float = math.inf) -> Timeline:
         """The labels in force; it is right only from `start` to `end`."""
@@ -222,3 +261,8 @@ class History:
 
     def model_data(self, version: int | None) -> bytes | None:
         return self.value("SELECT data FROM models WHERE version = ?", version)
+
+
+def _damage(db: sqlite3.Connection) -> str | None:
+    verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    return None if verdict == "ok" else verdict

@@ -8,15 +8,16 @@ from typing import Any
 
 import msgspec
 
+from motewise.stream.results import Outcome, Replace, Withdraw
 from motewise_sink.store import receipts, schema
-from motewise_sink.store.reader import History, Learning
+from motewise_sink.store.reader import Learning, StoreReader
 
 MAX_WAITING_BYTES = 32 << 20  # what gathers while commits fail
 ROW_BYTES = 200  # a waiting row's cost in memory, beside its payload
 KEPT_MODELS = 10
 
 
-class Store(History):
+class Store(StoreReader):
     """A connection that writes. `path` None is a temporary store."""
 
     def __init__(self, path: Path | None = None) -> None:
@@ -88,29 +89,30 @@ class Store(History):
         self._committed_receipts = self._receipts
         self._frames, self._writes, self._receipts, self.waiting_bytes = [], [], {}, 0
 
-    def record_training(self, zone: str, learning: Learning, models: bytes | None) -> None:
-        """Note a training and, if it gave models, put them in use. This commits at once.
-
-        Empty `models` take the present ones out of use.
-        """
+    def record_training(self, zone: str, began: Learning, outcome: Outcome) -> None:
+        """Commit the outcome of a training. `began` is how things stood when it did."""
         with self.transaction() as db:
             version = self.learning(zone).version
-            # Someone who rolled back meanwhile has the last word.
-            if models == b"" and version == learning.version:
-                version = None
-            elif models and version == learning.version:
-                version = db.execute(
-                    "INSERT INTO models VALUES (NULL, ?, ?, ?, ?)",
-                    (zone, learning.trained, learning.note, models),
-                ).lastrowid
-                stale = [
-                    [entry.version] for entry in self.models(zone)[KEPT_MODELS:] if not entry.active
-                ]
-                db.executemany("DELETE FROM models WHERE version = ?", stale)
+            if version == began.version:  # someone who rolled back meanwhile has the last word
+                if isinstance(outcome, Withdraw):
+                    version = None
+                elif isinstance(outcome, Replace):
+                    version = self._add_models(zone, began.trained, outcome)
             db.execute(
                 "INSERT OR REPLACE INTO learning VALUES (?, ?, ?, ?, ?)",
-                (zone, *learning._replace(version=version)),
+                (zone, *began._replace(version=version, note=outcome.note)),
             )
+
+    def use_models(self, zone: str, version: int) -> None:
+        self.db.execute("UPDATE learning SET version = ? WHERE zone = ?", (version, zone))
+
+    def _add_models(self, zone: str, made: float, new: Replace) -> int | None:
+        version = self.db.execute(
+            "INSERT INTO models VALUES (NULL, ?, ?, ?, ?)", (zone, made, new.note, new.models)
+        ).lastrowid
+        stale = [[entry.version] for entry in self.models(zone)[KEPT_MODELS:] if not entry.active]
+        self.db.executemany("DELETE FROM models WHERE version = ?", stale)
+        return version
 
     def _read_receipts(self, source: str, boot: int) -> list[int]:
         if edges := self._committed_receipts.get((source, boot)):

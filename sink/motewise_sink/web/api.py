@@ -1,7 +1,6 @@
 """The endpoints. Times are whole Unix milliseconds, as in every other message."""
 
 import asyncio
-import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
@@ -16,10 +15,12 @@ from starlette.routing import Route
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise_sink import messages
+from motewise_sink.labels import requests
 from motewise_sink.labels.report_card import report
 from motewise_sink.runtime.loop import GatewayLoop
-from motewise_sink.store.past import Moments
-from motewise_sink.web import metrics, requests, views
+from motewise_sink.store import StoreError
+from motewise_sink.store.past import ZonePast
+from motewise_sink.web import metrics, parameters, views
 from motewise_sink.web.guard import refusal
 from motewise_sink.web.timeline import timeline
 
@@ -49,13 +50,13 @@ def _refuse(request: Request, error: Exception) -> Response:
 
 
 ERROR_HANDLERS: dict[Any, Any] = dict.fromkeys(
-    (HTTPException, InputError, OSError, sqlite3.OperationalError), _refuse
+    (HTTPException, InputError, OSError, StoreError), _refuse
 )
 
 
-_PastView = Callable[[Moments, Request, float], views.View]
+_PastView = Callable[[ZonePast, Request, float], views.View]
 _PAST: dict[str, _PastView] = {
-    "timeline": lambda past, request, now: timeline(past, requests.window(request), now),
+    "timeline": lambda past, request, now: timeline(past, parameters.window(request), now),
     "labels": lambda past, request, now: views.label_log(past),
     "suggestions": lambda past, request, now: views.suggested(past),
     "models": lambda past, request, now: views.models(past),
@@ -116,12 +117,13 @@ class Api:
 
     async def command(self, request: Request) -> Response:
         zone = self._zone(request)
-        order = messages.decode(requests.ORDER, await request.body())
-        reply = await run_in_threadpool(self._sink.command, zone, order.command(), "web", order.id)
+        body = await request.body()
+        command, request_id = requests.from_api(body), requests.request_id(body)
+        reply = await run_in_threadpool(self._sink.command, zone, command, "web", request_id)
         return Response(messages.encode(reply), media_type="application/json")
 
     async def flip(self, request: Request) -> Response:
-        flip = messages.decode(requests.FLIP, await request.body())
+        flip = messages.decode(parameters.FLIP, await request.body())
         switches = self._switches()
         if switches is None or flip.name not in await run_in_threadpool(switches.states):
             raise HTTPException(404, f"there is no switch {flip.name!r}")
@@ -131,8 +133,8 @@ class Api:
     def _from_store(self, view: _PastView) -> Callable[[Request], Awaitable[Response]]:
         def read(zone: str, request: Request) -> Response:
             with self._sink.history() as history:
-                moments = Moments(history, zone, self._sink.site.zones[zone])
-                return _json(view(moments, request, self._sink.clock.now()))
+                past = ZonePast(history, zone, self._sink.site.zones[zone])
+                return _json(view(past, request, self._sink.clock.now()))
 
         async def endpoint(request: Request) -> Response:
             async with self._readers:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from motewise_sink.gateway.context import DROPPED
-from motewise_sink.gateway.status import SiteStatus, SourceStatus, ZoneStatus
+from motewise_sink.gateway.status import DROPPED, SiteStatus, SourceStatus, ZoneStatus
 
 # A gauge's name, help and label names
 _GAUGES = {
@@ -80,9 +79,9 @@ def _zone_samples(zone: ZoneStatus) -> Iterator[_Sample]:
         yield "answer_time_seconds", [zone.name], answer.at
         yield "answer_ignorance", [zone.name], answer.ignorance
         yield "answer_conflict", [zone.name], answer.conflict
-        for name, probability in answer.p.items():
+        for name, probability in answer.proba.items():
             yield "answer_probability", [zone.name, name], probability
-            yield "answer_in_set", [zone.name, name], name in answer.set
+            yield "answer_in_set", [zone.name, name], name in answer.classes
 
 
 def _source_samples(labels: list[str], source: SourceStatus) -> Iterator[_Sample]:

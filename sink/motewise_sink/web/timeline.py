@@ -4,47 +4,48 @@ import math
 
 import numpy as np
 
-from motewise_sink.messages import AnswerMessage, millis
-from motewise_sink.store.past import MAX_SOURCES, Moments, Series
-from motewise_sink.web.requests import Window
+from motewise.stream.results import Answer
+from motewise_sink.messages import millis
+from motewise_sink.store.past import MAX_SOURCES, Series, ZonePast
+from motewise_sink.web.parameters import Window
 from motewise_sink.web.views import View, in_millis
 
 MAX_CHANNELS = 96
 
 
-def timeline(moments: Moments, window: Window, now: float) -> View:
-    history, zone, tick_s = moments.history, moments.zone, moments.config.tick_s
+def timeline(past: ZonePast, window: Window, now: float) -> View:
+    history, zone, tick_s = past.history, past.zone, past.config.tick_s
     start, end = window.start / 1000, window.end / 1000
     step = math.ceil((end - start) / window.columns / tick_s) * tick_s
     first = math.floor(start / step)  # on a fixed grid, so that a moving window does not shimmer
     # The last seconds are not committed yet, and would look like a gap.
-    settled = min(now, history.fact("clock") or 0.0)
+    settled = min(now, history.last_commit())
     count = max(0, math.ceil(min(end, settled) / step) - first)
     ends = (first + 1 + np.arange(count)) * step
-    answers = moments.answers(ends - tick_s / 2, step)
+    answers = past.answers(ends - tick_s / 2, step)
     times = [a.at + tick_s if a else at for a, at in zip(answers, ends.tolist(), strict=True)]
-    series = moments.series(np.minimum(times, settled))
+    series = past.series(np.minimum(times, settled))
     repairs = _repairs(answers)
-    units = {(d.name, c.name): c.unit for d in moments.config.devices for c in d.channels}
+    units = {(d.name, c.name): c.unit for d in past.config.devices for c in d.channels}
     extent = history.extent(zone)
     return {
         "start": millis(first * step),
         "step": millis(step),
         "first": extent and millis(extent[0]),
-        "answers": [answer and (answer.set if answer.best else ()) for answer in answers],
+        "answers": [answer and (answer.classes if answer.best else ()) for answer in answers],
         "labels": [in_millis(label._asdict()) for label in history.labels(zone, start, end)],
         "channels": [
             _channel(one, repairs.get(one.channel, {})) | {"unit": units.get(one.channel)}
             for one in series[:MAX_CHANNELS]
         ],
-        "complete": len(series) <= MAX_CHANNELS and len(moments.config.sources()) <= MAX_SOURCES,
+        "complete": len(series) <= MAX_CHANNELS and len(past.config.sources()) <= MAX_SOURCES,
     }
 
 
 _Repairs = dict[int, tuple[str, float | None]]  # by column: the kind, and the value used
 
 
-def _repairs(answers: list[AnswerMessage | None]) -> dict[tuple[str, str], _Repairs]:
+def _repairs(answers: list[Answer | None]) -> dict[tuple[str, str], _Repairs]:
     repairs: dict[tuple[str, str], _Repairs] = {}
     for column, answer in enumerate(answers):
         for source, channel, kind, value in answer.repairs if answer else ():

@@ -7,9 +7,10 @@ from msgspec.structs import asdict
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
 from motewise_sink.gateway.status import SiteStatus, ZoneStatus
+from motewise_sink.labels.current import zone_classes
 from motewise_sink.labels.suggestions import suggestions
 from motewise_sink.messages import millis
-from motewise_sink.store.past import Moments
+from motewise_sink.store.past import ZonePast
 
 View = dict[str, Any]
 
@@ -31,7 +32,7 @@ def overview(gateway: Gateway, now: float) -> View:
     zones = [
         {
             "name": name,
-            "classes": list(runner.config.classes) or gateway.store.labelled_classes(name),
+            "classes": zone_classes(gateway.store, gateway.site, name),
             "sources": list(runner.sources),
             "answer": runner.answer,
             "alerts": len(runner.alerts.active),
@@ -57,16 +58,16 @@ def zone_in_full(status: SiteStatus, config: Site, name: str) -> View:
     }
 
 
-def models(past: Moments) -> View:
+def models(past: ZonePast) -> View:
     return {"models": [in_millis(asdict(entry)) for entry in past.history.models(past.zone)]}
 
 
-def label_log(past: Moments) -> View:
+def label_log(past: ZonePast) -> View:
     log = past.history.label_log(past.zone, LOGGED_LABELS)
     return {"labels": [in_millis(entry._asdict()) for entry in log]}
 
 
-def suggested(past: Moments) -> View:
+def suggested(past: ZonePast) -> View:
     return {"suggestions": [in_millis(stretch._asdict()) for stretch in suggestions(past)]}
 
 

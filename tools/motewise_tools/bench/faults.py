@@ -17,9 +17,10 @@ from queue import SimpleQueue
 from motewise.core.protocol import ROOT, up_topic, zone_topic
 from motewise_node.node import Node
 from motewise_node.store import Store
-from motewise_sink.gateway.context import DROPPED
+from motewise_sink.gateway.nodes import KINDS
+from motewise_sink.gateway.status import DROPPED
 from motewise_sink.sink import Sink
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.mosquitto import Mosquitto
 from motewise_tools.bench.sink_rig import (
@@ -158,11 +159,11 @@ def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
         progress("Waiting for the outboxes to empty")
         field.sampling = False
         field.run(lambda: field.settled or sink.died())
-    with History(sink.site.store.path) as store:
+    with StoreReader(sink.site.store.path) as store:
         yield from _audit(store, field, number)
 
 
-def _audit(store: History, field: Field, kills: int) -> Iterator[Goal]:
+def _audit(store: StoreReader, field: Field, kills: int) -> Iterator[Goal]:
     stored: Counter[tuple] = Counter((f.source, f.seq, f.body.r["x"]) for f in store.frames(ZONE))
     produced: Counter[tuple] = Counter((*key, reading) for key, reading in field.produced.items())
     lost, extra = (produced - stored).total(), (stored - produced).total()
@@ -183,8 +184,7 @@ def _audit(store: History, field: Field, kills: int) -> Iterator[Goal]:
 def flood(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[Goal]:
     progress(f"Sending {number:,} malformed messages")
     rng = random.Random(seed)
-    kinds = ("frame", "backlog", "health", "fetch", "status")
-    topics = [up_topic(ROOT, node, kind) for node in NODES[1:] for kind in kinds]
+    topics = [up_topic(ROOT, node, kind) for node in NODES[1:] for kind in KINDS]
     topics += [zone_topic(ROOT, ZONE, kind) for kind in ("label", "command")]
     answers: list[object] = []
     with Mosquitto(folder, BROKER_SETTINGS) as broker:

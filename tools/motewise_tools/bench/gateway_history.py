@@ -9,9 +9,10 @@ from urllib.request import ProxyHandler, build_opener
 
 import msgspec
 
+from motewise.stream.results import Answer, Keep
 from motewise_sink.config import Site
 from motewise_sink.labels.commands import LabelSpans, execute
-from motewise_sink.messages import AnswerMessage, Frame, encode, millis
+from motewise_sink.messages import Frame, encode, millis
 from motewise_sink.sink import Sink
 from motewise_sink.store import Store
 from motewise_sink.store.reader import Learning
@@ -56,7 +57,7 @@ def fill(site: Site, days: int) -> None:
     began = now - days * DAY_S
     state = lambda at: int(at // STATE_S % len(CLASSES))  # noqa: E731
     even = dict.fromkeys(CLASSES, 0.5)
-    answer = AnswerMessage(1, 0, None, (), even, even, 0.0, 0.0, "", (), (), (), [])
+    answer = Answer(1, 0, None, (), even, even, 0.0, 0.0, "", (), (), (), [])
     with Store(site.store.path) as store:
         for seq in range(round(days * DAY_S / TICK_S)):
             at = began + seq * TICK_S
@@ -73,7 +74,7 @@ def fill(site: Site, days: int) -> None:
         for start in range(int(began // STATE_S + 1) * STATE_S, int(now) - STATE_S, STATE_S):
             label = LabelSpans([(start, start + 1800, CLASSES[state(start)])])
             reply = execute(store, site, "hall", label, now)
-        store.record_training("hall", Learning(None, now, reply.action or 0), None)
+        store.record_training("hall", Learning(None, now, reply.action or 0), Keep(""))
 
 
 def _least_cpu_s(work: Callable[[], None]) -> float:

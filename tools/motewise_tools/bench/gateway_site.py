@@ -9,6 +9,7 @@ import numpy as np
 from motewise.core.model import Model
 from motewise.core.protocol import ROOT, up_topic
 from motewise.stream.models import ZoneModels
+from motewise.stream.results import Replace
 from motewise_sink.config import Site
 from motewise_sink.gateway.training import Job, run
 from motewise_sink.labels.commands import LabelSpans, execute
@@ -85,11 +86,12 @@ class Plant:
         now = time.time()
         reply = execute(store, self._site, name, LabelSpans(self.lessons(0, LESSON_TICKS)), now)
         outcome = run(Job(name, zone.settings(), zone.sources(), now, None), store)
-        assert outcome.models and reply.action, outcome.note
+        assert isinstance(outcome, Replace) and reply.action, outcome.note
         models = ZoneModels.from_bytes(outcome.models)
         for other, config in self._site.zones.items():
             copy = _renamed(models, dict(zip(zone.nodes, config.nodes, strict=True)))
-            store.record_training(other, Learning(None, now, reply.action), copy.to_bytes())
+            began = Learning(None, now, reply.action)
+            store.record_training(other, began, Replace(outcome.note, copy.to_bytes()))
         for place, node in enumerate(zone.nodes):
             model = Model(models.node_models[node])
             for frame in (row[place] for row in self._frames):

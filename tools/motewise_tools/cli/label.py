@@ -151,14 +151,14 @@ def suggest(
 ) -> None:
     """Point to the past stretches most worth labelling, the best first."""
     from motewise_sink.labels.suggestions import suggestions
-    from motewise_sink.store.past import Moments
+    from motewise_sink.store.past import ZonePast
     from motewise_tools.site.labelling import open_zone
     from motewise_tools.site.stored import history_of
     from motewise_tools.site.typed_times import shown
 
     config, zone = open_zone(site, zone)
     with history_of(config) as history:
-        found = suggestions(Moments(history, zone, config.zones[zone]), count)
+        found = suggestions(ZonePast(history, zone, config.zones[zone]), count)
     for start, end, why in found:
         print(f'--from "{shown(start)}" --to "{shown(end)}"  # {why}')
     if not found:

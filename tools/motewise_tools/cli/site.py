@@ -115,7 +115,7 @@ def run_sink(
         print(summary)
         return
 
-    from motewise.stream.answer import Answer
+    from motewise.stream.results import Answer
     from motewise_sink.sink import Sink
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T")
@@ -202,7 +202,7 @@ def run_export(
     import time
 
     from motewise_sink.config.site_file import load_site
-    from motewise_sink.store import History
+    from motewise_sink.store import StoreReader
     from motewise_tools.site.export import KINDS, Export
     from motewise_tools.site.typed_times import open_span
     from motewise_tools.terminal import working
@@ -210,7 +210,7 @@ def run_export(
     config = load_site(site)
     zones = config.zones if zone is None else {zone: config.zone(zone)}
     span = open_span(start, end, time.time())
-    with History(config.store.path) as history:
+    with StoreReader(config.store.path) as history:
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, settings in zones.items():
             export = Export(history, name, settings, span)

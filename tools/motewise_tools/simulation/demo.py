@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from motewise.stream.answer import Answer
+from motewise.stream.results import Answer
 from motewise_sink.config import BrokerConfig, Site, StoreConfig, WebConfig, ZoneConfig
 from motewise_sink.labels.commands import LabelSpans
 from motewise_sink.runtime.mqtt_link import make_client

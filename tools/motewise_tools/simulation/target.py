@@ -14,7 +14,7 @@ from motewise_sink.config.rights import read_logins
 from motewise_sink.config.schema import VERSION
 from motewise_sink.config.site_file import FILE_NAME
 from motewise_sink.runtime.mqtt_link import make_client
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 from motewise_tools.simulation.building import CLASSES, room
 from motewise_tools.simulation.live import LABELLER
 from motewise_tools.simulation.scene import Scene
@@ -51,7 +51,7 @@ def check_no_boards(site: Site, scenes: Iterable[Scene]) -> None:
     """Made-up frames and labels must not get into the history of a real zone."""
     if not site.store.path.exists():
         return
-    with History(site.store.path) as history:
+    with StoreReader(site.store.path) as history:
         for name in (scene.zone for scene in scenes):
             zone = site.zones[name]
             healths = {node: history.health(node) for node in (*zone.nodes, *zone.relays)}

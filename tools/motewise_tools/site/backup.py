@@ -2,11 +2,9 @@
 
 import io
 import os
-import sqlite3
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,11 +13,10 @@ from msgspec.structs import astuple
 
 from motewise.core.errors import InputError
 from motewise_sink.config.site_file import find_site, load_site
-from motewise_sink.store import History
+from motewise_sink.store import StoreError, StoreReader
 from motewise_tools.site.private_files import replacing_privately
 from motewise_tools.tables.output import check_target
 
-STEP_PAGES = 4096  # between them, Ctrl-C is heard
 SET_UP_FILES = (
     *("nodes", "nodes/*", "secrets", "secrets/*", "systemd", "systemd/*"),
     *("mosquitto", "mosquitto/*.conf", "mosquitto/acl", "mosquitto/passwords"),
@@ -39,7 +36,7 @@ def back_up(site_path: Path, target: Path) -> Backup:
     written = [path for pattern in SET_UP_FILES for path in sorted(folder.glob(pattern))]
     files = [path for path in dict.fromkeys([site_file, *written, *_paths(site)]) if path.exists()]
     check_target(target, *files, *(f"{store}-{ending}" for ending in ("wal", "shm", "lock")))
-    History(store).close()  # a backup with no store must not take the place of a good one
+    StoreReader(store).close()  # a backup with no store must not take the place of a good one
     names = {path: _name(path, folder) for path in files}
     with replacing_privately(target) as draft, draft.open("wb") as out:
         with tarfile.open(fileobj=out, mode="w:gz", compresslevel=1, dereference=True) as tar:
@@ -86,13 +83,9 @@ def _add_store(tar: tarfile.TarFile, store: Path, name: str, scratch: Path) -> N
 
 def _snapshot(store: Path, copy: Path) -> None:
     try:
-        with History(store) as history, closing(sqlite3.connect(copy)) as target:
-            # Within one transaction, the sink's commits cannot make the copy start again.
-            history.db.execute("BEGIN")
-            history.fact("id")
-            history.db.backup(target, pages=STEP_PAGES, progress=lambda *_: None)
-            verdict = target.execute("PRAGMA quick_check(1)").fetchone()[0]
-    except sqlite3.DatabaseError as error:
+        with StoreReader(store) as reader:
+            damage = reader.copy_to(copy)
+    except StoreError as error:
         raise InputError(f"cannot copy the store {store}: {error}") from None
-    if verdict != "ok":
-        raise InputError(f"the store {store} is damaged, so no backup was written: {verdict}")
+    if damage:
+        raise InputError(f"the store {store} is damaged, so no backup was written: {damage}")

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from motewise_sink.config.site_file import check_private, find_site, load_site, 
 from motewise_sink.runtime.broker import EmbeddedBroker
 from motewise_sink.runtime.clock import JUMP_S, SystemClock
 from motewise_sink.runtime.mqtt_link import make_client
-from motewise_sink.store import History
+from motewise_sink.store import StoreError, StoreReader
 
 Finding = tuple[bool, str]  # whether it is fine, and its text
 
@@ -43,7 +42,7 @@ def diagnose(path: Path) -> list[Finding]:
         try:
             for fine, text in check(site):
                 findings.append((fine, f"{title}: {text}"))
-        except (InputError, OSError, sqlite3.Error) as error:
+        except (InputError, OSError, StoreError) as error:
             findings.append((False, f"{title}: {error}"))
     return findings
 
@@ -100,12 +99,11 @@ def _store(site: Site) -> Iterator[Finding]:
     if not path.exists():
         yield True, f"the sink will make {path}"
         return
-    with History(path) as history:
-        verdict = history.value("PRAGMA quick_check(1)")
-        if verdict == "ok":
-            yield True, f"{path} is sound, with {history.used_bytes() / 1e6:,.1f} MB in use"
+    with StoreReader(path) as history:
+        if damage := history.damage():
+            yield False, f"{path} is damaged ({damage}); restore a backup"
         else:
-            yield False, f"{path} is damaged ({verdict}); restore a backup"
+            yield True, f"{path} is sound, with {history.used_bytes() / 1e6:,.1f} MB in use"
 
 
 def _broker(site: Site) -> Iterator[Finding]:
@@ -158,8 +156,8 @@ def _ask_broker(site: Site) -> tuple[str | None, bytes | None]:
 def _clock(site: Site) -> Iterator[Finding]:
     clock, last_stored = SystemClock(), 0.0
     if site.store.path.exists():
-        with History(site.store.path) as history:
-            last_stored = history.fact("clock") or 0.0
+        with StoreReader(site.store.path) as history:
+            last_stored = history.last_commit()
     if (behind_s := last_stored - clock.now()) > JUMP_S:
         yield (
             False,

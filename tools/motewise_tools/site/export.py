@@ -10,9 +10,9 @@ from typing import TextIO
 
 from motewise.stream.bucket import Bucket, Tick
 from motewise.stream.history import Sample
+from motewise.stream.settings import longest_standing_s
 from motewise_sink.config import ZoneConfig
-from motewise_sink.gateway.training import longest_hold_s, standing_readings
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 from motewise_tools.site.private_files import replacing_privately
 from motewise_tools.tables.answers import csv_cell
 
@@ -25,7 +25,7 @@ text_cell = lru_cache(maxsize=4096)(csv_cell)
 class Export:
     def __init__(
         self,
-        history: History,
+        history: StoreReader,
         zone: str,
         config: ZoneConfig,
         span: tuple[float, float],
@@ -73,17 +73,14 @@ class Export:
     def _samples(self) -> Iterator[Sample]:
         """Those of sources that have since left the site come too."""
         sources = self._config.sources()
-        start = self._span[0] - longest_hold_s(sources)
-        yield from standing_readings(self._history, sources, start)
+        start = self._span[0] - longest_standing_s(sources, self._config.tick_s)
+        yield from self._history.standing_readings(sources, start)
         for frame in self._history.frames(self._zone, start, self._span[1]):
             yield frame.source, frame.at, frame.body.r
 
     def _next_lived(self, number: int, limit: int) -> int:
         tick_s = self._config.tick_s
-        at = self._history.value(
-            "SELECT min(at) FROM answers WHERE zone = ? AND at > ?",
-            *(self._zone, (number - 0.5) * tick_s),
-        )
+        at = self._history.next_answer_time(self._zone, (number - 0.5) * tick_s)
         return limit if at is None else min(limit, round(at / tick_s))
 
     def _answers(self, out: TextIO, folder: Path) -> int:
@@ -91,9 +88,9 @@ class Export:
 
         def rows() -> Iterator[list[str]]:
             for answer in self._history.answers(self._zone, *self._span):
-                classes.update(dict.fromkeys(answer.p))
-                words = answer.best or "", "|".join(answer.set), answer.reason
-                numbers = answer.ignorance, answer.conflict, *map(answer.p.get, classes)
+                classes.update(dict.fromkeys(answer.proba))
+                words = answer.best or "", "|".join(answer.classes), answer.reason
+                numbers = answer.ignorance, answer.conflict, *map(answer.proba.get, classes)
                 yield self._row(answer.at, [*map(text_cell, words), *map(_number, numbers)])
 
         fixed = ["time", "label", "best", "set", "reason", "ignorance", "conflict"]

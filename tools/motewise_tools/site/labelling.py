@@ -7,7 +7,8 @@ from motewise.core.errors import InputError
 from motewise_sink.config import Site
 from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import Command, LabelSpans, execute
-from motewise_sink.store import History, Store
+from motewise_sink.labels.current import zone_classes
+from motewise_sink.store import Store, StoreReader
 from motewise_tools.site.typed_times import shown, span
 
 ORIGIN = "command line"
@@ -24,7 +25,7 @@ def open_zone(path: Path, zone: str | None) -> tuple[Site, str]:
 
 def classes_of(site: Site, zone: str) -> list[str]:
     with Store(site.store.path) as store:
-        return site.zones[zone].classes or store.labelled_classes(zone)
+        return zone_classes(store, site, zone)
 
 
 def carry_out(site: Site, zone: str, command: Command, origin: str = ORIGIN) -> None:
@@ -44,5 +45,5 @@ def label_stretch(
 
 
 def has_readings(site: Site, zone: str, start: float, end: float) -> bool:
-    with History(site.store.path) as history:
+    with StoreReader(site.store.path) as history:
         return history.time_of_newest(zone, 1, end) >= start

@@ -10,8 +10,9 @@ import msgspec
 
 from motewise.core.errors import InputError
 from motewise_sink.config import Site, ZoneConfig
+from motewise_sink.labels.current import running_label
 from motewise_sink.messages import millis
-from motewise_sink.store import History
+from motewise_sink.store import StoreReader
 from motewise_sink.store.lock import sole_sink
 from motewise_sink.web.address import local_url, site_token
 from motewise_tools.site.stored import history_of
@@ -98,30 +99,24 @@ def _ask_sink(site: Site) -> Status | None:
         return None
 
 
-def _stored(site: Site, history: History) -> Status:
+def _stored(site: Site, history: StoreReader) -> Status:
     now = time.time()
     zones = {name: _stored_zone(history, name, zone, now) for name, zone in site.zones.items()}
     whole = {"name": site.name, "now": millis(now), "store_bytes": history.used_bytes()}
     return {"v": 1} | whole | {"alerts": [], "zones": zones}
 
 
-def _stored_zone(history: History, name: str, config: ZoneConfig, now: float) -> Status:
+def _stored_zone(history: StoreReader, name: str, config: ZoneConfig, now: float) -> Status:
     learning = history.learning(name)
-    label = next((label for label in history.labels(name, now) if label.start <= now), None)
-    heard = {source.name: _last_heard(history, source.name) for source in config.sources()}
+    label = running_label(history, name, now)
+    heard = {source.name: history.last_heard(source.name) for source in config.sources()}
     return {
         "name": name,
         "answer": msgspec.to_builtins(history.last_answer(name)),
         "sources": [{"name": n, "last_seen": at and millis(at)} for n, at in heard.items()],
         "alerts": [],
-        "label": label and label.name,
-        "label_until": label and millis(label.end),
+        "label": label.name,
+        "label_until": millis(label.changes_at) if label.name else None,
         "model_version": learning.version,
         "training_note": learning.note,
     }
-
-
-def _last_heard(history: History, source: str) -> float | None:
-    if last := history.last_readings(source):
-        return last[0]
-    return history.value("SELECT max(seen) FROM receipts WHERE source = ?", source)

@@ -1,5 +1,5 @@
 """Learns a zone's models from its labelled past. It is slow, so the sink runs it apart."""
 
-from motewise.stream.training.trainer import Training, train
+from motewise.stream.training.trainer import train
 
-__all__ = ["Training", "train"]
+__all__ = ["train"]

@@ -16,6 +16,7 @@ from motewise.stream.fusion.zone_model import Networks
 from motewise.stream.history import UNLABELLED, History, Label, Sample
 from motewise.stream.models import Lessons, ZoneModels
 from motewise.stream.repair import Repairer
+from motewise.stream.results import Keep, Outcome, Replace, Withdraw
 from motewise.stream.settings import Source, ZoneSettings
 from motewise.stream.training import members, rehearsal
 from motewise.stream.training.forest import fit_forest
@@ -24,11 +25,6 @@ from motewise.stream.training.weighing import fit_discounts
 MIN_ROWS_A_CLASS = rehearsal.FOLDS
 TREES, TRIAL_TREES = 40, 14
 TRIAL_OUTAGE_TICKS = 60
-
-
-class Training(NamedTuple):
-    models: bytes | None  # None: keep those in use; empty: use none
-    note: str
 
 
 class Trial(NamedTuple):
@@ -46,27 +42,27 @@ def train(
     labels: Sequence[Label],
     now: float,
     previous: bytes | None,
-) -> Training:
+) -> Outcome:
     history = histories.align(settings, sources, samples, labels, now)
     counts = np.bincount(history.truth[history.truth != UNLABELLED], minlength=1)
     old = ZoneModels.from_bytes(previous) if previous else None
     if np.count_nonzero(counts >= MIN_ROWS_A_CLASS) < 2:
-        models = b"" if old and _mistaught(old, labels, now) else None
-        return Training(models, f"needs two classes with {MIN_ROWS_A_CLASS} labelled ticks each")
+        note = f"needs two classes with {MIN_ROWS_A_CLASS} labelled ticks each"
+        return Withdraw(note) if old and _mistaught(old, labels, now) else Keep(note)
     unfit = _why_unfit(old, history, settings, labels, now) if old else "the first models"
     fresh = history.truth != UNLABELLED
     if old and not unfit:
         fresh &= ~np.isin(history.ticks, old.lessons.ticks)
         if not fresh.any():
-            return Training(None, "no new labels")
+            return Keep("no new labels")
     with threadpool_limits(1):  # the same result on any machine, and a core left for the sink
         candidate = Candidate(history, settings, {s.name for s in sources if s.relay})
         if old and not unfit:
             new_score, old_score = candidate.score(fresh), candidate.score(fresh, old)
             unfit = f"Brier score {new_score:.3f} against {old_score:.3f} on held-out stretches"
             if new_score >= old_score:
-                return Training(None, f"no better: {unfit}")
-        return Training(candidate.finish().to_bytes(), unfit)
+                return Keep(f"no better: {unfit}")
+        return Replace(unfit, candidate.finish().to_bytes())
 
 
 def _why_unfit(

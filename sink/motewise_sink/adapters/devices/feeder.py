@@ -6,22 +6,19 @@ import msgspec
 
 from motewise_sink.adapters.devices.device import Device, Heard
 from motewise_sink.config import DeviceConfig
-from motewise_sink.gateway import Gateway
-from motewise_sink.gateway.sources import SourceState
-from motewise_sink.gateway.zones import MAX_AWAY_S
+from motewise_sink.gateway.adapter import MAX_AWAY_S, Host, SourceState
 from motewise_sink.messages import encode
 
 _NOTE = msgspec.json.Decoder(tuple[float, dict[str, Heard]])
 
 
 class Feeder:
-    def __init__(self, gateway: Gateway, config: DeviceConfig, source: SourceState) -> None:
+    def __init__(self, gateway: Host, config: DeviceConfig, source: SourceState) -> None:
         self.device = Device(config)
         self._gateway = gateway
         self._source = source
         self._fact = f"device {config.name}"
-        self._retired = source.readings.keys() - {channel.name for channel in config.channels}
-        away_s = gateway.started - (gateway.store.fact("clock") or 0)
+        away_s = gateway.started - gateway.store.last_commit()
         if config.on_change and away_s <= MAX_AWAY_S:  # the zone lets other readings run out
             self._resume()
         elif gateway.store.fact(self._fact):
@@ -29,20 +26,15 @@ class Feeder:
 
     def update(self, now: float, fresh: Collection[str] = ()) -> None:
         """Pass on what has changed, and the `fresh` channels even if they have not."""
-        self._pass_on(now, fresh)
-        while self._retired:  # now that the zone has their gaps, they must raise no alert
-            del self._source.readings[self._retired.pop()]
-
-    def _pass_on(self, now: float, fresh: Collection[str]) -> None:
         standing, given = self.device.standing(now), self._source.readings
         news = {
             name: standing.get(name)
-            for name in given | standing
+            for name in {**given, **standing}
             if standing.get(name) != given.get(name) or name in fresh and name in standing
         }
         if standing and news:
             self._gateway.feed(self.device.name, news, now)
-        elif not standing and (news or self.device.down) and self._source.presence != "offline":
+        elif not standing and (news or self.device.down) and self._source.state(now) != "offline":
             self._gateway.set_offline(self.device.name, now)
         else:
             return

@@ -9,9 +9,7 @@ from typing import Any
 from motewise_sink.adapters import payloads
 from motewise_sink.adapters.devices.feeder import Feeder
 from motewise_sink.config import ChannelConfig, DeviceConfig, device_kinds
-from motewise_sink.gateway import Gateway
-from motewise_sink.gateway.adapter import Adapter
-from motewise_sink.gateway.zones import MAX_AWAY_S
+from motewise_sink.gateway.adapter import MAX_AWAY_S, Adapter, Host
 from motewise_sink.messages import Message, Readings, Refused
 
 # Zigbee2MQTT sends its whole cache as it starts, and 30 s after Home Assistant does.
@@ -22,7 +20,7 @@ WATCH_LINK_S = 30
 
 
 class Devices(Adapter):
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Host) -> None:
         self._gateway = gateway
         self._feeders: dict[str, Feeder] = {}
         self._channels: dict[str, dict[Feeder, list[ChannelConfig]]] = defaultdict(dict)
@@ -34,9 +32,9 @@ class Devices(Adapter):
         self._timers: list[tuple[float, str]] = []
         self._timer_of: dict[str, float] = {}
         self.due = -math.inf
-        for runner in gateway.zones.values():
-            for config in runner.config.devices:
-                self._add(Feeder(gateway, config, runner.sources[config.name]), config)
+        for name, zone in gateway.site.zones.items():
+            for config in zone.devices:
+                self._add(Feeder(gateway, config, gateway.zones[name].sources[config.name]), config)
         births = [self._birth] if self._bridges else []
         # In this order, so that a retained "offline" comes before the values that it voids.
         self.filters = [*self._bridges, *self._availability, *self._channels, *births]
@@ -125,7 +123,7 @@ class Devices(Adapter):
         try:
             feeder.update(now, fresh or ())
         except Refused as refusal:  # the last word of a flood must still arrive
-            self._gateway.counters[refusal.counter] += 1
+            self._gateway.count(refusal.counter)
             self._wake(feeder, now + RETRY_S)
         self._wake(feeder, feeder.device.next_expiry(now))
 

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 
 import msgspec
 
+from motewise.stream.results import Answer
 from motewise_sink import messages
 from motewise_sink.adapters.home_assistant.entities import NO_LABEL, Entities, Retained
 from motewise_sink.adapters.home_assistant.zone_view import ZoneView, health_payloads
-from motewise_sink.gateway import Gateway
-from motewise_sink.gateway.adapter import Adapter
+from motewise_sink.gateway.adapter import Adapter, Host
 from motewise_sink.gateway.rate_limit import COMMANDS_PER_S, RateLimit
-from motewise_sink.labels.commands import LabelNow, last_action
-from motewise_sink.messages import AnswerMessage, Message, Refused
+from motewise_sink.labels.commands import LabelNow
+from motewise_sink.messages import Message, Refused
+from motewise_sink.store.actions import changes_after, last_action
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ ANNOUNCED = "home assistant topics"  # the fact that lists what the broker retai
 class Withdrawal(Adapter):
     """Clears what an earlier run left on the broker, but for the topics in `kept`."""
 
-    def __init__(self, gateway: Gateway, kept: Iterable[str] = ()) -> None:
+    def __init__(self, gateway: Host, kept: Iterable[str] = ()) -> None:
         self._store = gateway.store
         self._kept = dict.fromkeys(kept)
         earlier = msgspec.json.decode(self._store.fact(ANNOUNCED) or b"[]")
@@ -38,13 +39,10 @@ class Withdrawal(Adapter):
 
 
 class HomeAssistant(Adapter):
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, gateway: Host) -> None:
         self._gateway = gateway
         self._entities = entities = Entities(gateway.site)
-        self._views = {
-            name: ZoneView(runner, gateway.store, entities, gateway.started)
-            for name, runner in gateway.zones.items()
-        }
+        self._views = {name: ZoneView(gateway, name, entities) for name in gateway.zones}
         self._selectors = {entities.topic(zone, "label", "set"): zone for zone in self._views}
         self._rates = {zone: RateLimit(COMMANDS_PER_S) for zone in self._views}
         self._action = last_action(gateway.store)
@@ -71,7 +69,7 @@ class HomeAssistant(Adapter):
         self._label(zone, payload.decode(errors="replace"), now)
         return self._changed(self._views[zone].selector(now))
 
-    def answered(self, zone: str, answer: AnswerMessage, now: float) -> Iterable[Message]:
+    def answered(self, zone: str, answer: Answer, now: float) -> Iterable[Message]:
         return self._changed(self._views[zone].answered(answer, now))
 
     def advance(self, now: float) -> Iterable[Message]:
@@ -98,13 +96,9 @@ class HomeAssistant(Adapter):
 
     def _relabelled(self) -> set[str]:
         """The zones whose labels anyone, in any process, has changed since the last call."""
-        actions = dict(
-            self._gateway.store.db.execute(
-                "SELECT id, zone FROM actions WHERE id > ?", [self._action]
-            )
-        )
-        self._action = max(actions, default=self._action)
-        return set(actions.values())
+        changes = changes_after(self._gateway.store, self._action)
+        self._action = max((change.action for change in changes), default=self._action)
+        return {change.zone for change in changes}
 
     def _sink_health(self) -> Retained:
         faults = tuple(alert.text for alert in self._gateway.alerts.active)

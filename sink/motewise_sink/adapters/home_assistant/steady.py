@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 
+from motewise.stream.results import Answer
 from motewise_sink.config import ZoneConfig
-from motewise_sink.messages import AnswerMessage
 
 LEAD = 2  # while both stay in the set, how much likelier than the state a rival must be
 
@@ -19,7 +19,7 @@ class SteadyState:
         # All rivals count together, or two that take turns would keep a wrong state for ever.
         self._rivals: Counter[str | None] = Counter()
 
-    def follow(self, answer: AnswerMessage) -> None:
+    def follow(self, answer: Answer) -> None:
         wanted = self._wanted(answer)
         if wanted != self.state:
             self._rivals[wanted] += 1
@@ -28,9 +28,12 @@ class SteadyState:
             self.state = max([wanted, *self._rivals], key=self._rivals.__getitem__)
         self._rivals.clear()
 
-    def _wanted(self, answer: AnswerMessage) -> str | None:
-        if answer.best is None or self._fallback in answer.set:
+    def _wanted(self, answer: Answer) -> str | None:
+        if answer.best is None or self._fallback in answer.classes:
             return self._fallback
-        if self.state in answer.set and answer.p[answer.best] < LEAD * answer.p[self.state]:
+        if (
+            self.state in answer.classes
+            and answer.proba[answer.best] < LEAD * answer.proba[self.state]
+        ):
             return self.state
         return answer.best

@@ -2,6 +2,7 @@
 
 import math
 
+from motewise.stream.results import Answer
 from motewise_sink.adapters.home_assistant.entities import (
     NO_LABEL,
     UNKNOWN,
@@ -10,10 +11,9 @@ from motewise_sink.adapters.home_assistant.entities import (
     option,
 )
 from motewise_sink.adapters.home_assistant.steady import SteadyState
-from motewise_sink.gateway.sources import SourceState
-from motewise_sink.gateway.zones import MAX_AWAY_S, ZoneRunner
-from motewise_sink.messages import AnswerMessage, encode
-from motewise_sink.store import Store
+from motewise_sink.gateway.adapter import MAX_AWAY_S, Host, SourceState
+from motewise_sink.labels.current import running_label, zone_classes
+from motewise_sink.messages import encode
 
 # Home Assistant's recorder writes a row for each change of an attribute.
 WORDS_EVERY_S = 60
@@ -32,34 +32,35 @@ def health_payloads(
 
 
 class ZoneView:
-    def __init__(self, runner: ZoneRunner, store: Store, entities: Entities, now: float) -> None:
+    def __init__(self, gateway: Host, name: str, entities: Entities) -> None:
         self.label: str | None = None
         self.label_changes_at = -math.inf
         self.choices: dict[str, str] = {}  # the selector's classes, by option
-        self._name = runner.name
-        self._runner, self._store, self._entities = runner, store, entities
-        self._fact = f"steady {runner.name}"
+        self._name, self._entities = name, entities
+        self._site, self._store, self._zone = gateway.site, gateway.store, gateway.zones[name]
+        self._config = gateway.site.zones[name]
+        self._fact = f"steady {name}"
         self._classes: list[str] = []
         self._health: dict[str, Health] = {}
         self._words: object = None
         self._attributes_at = -math.inf
-        was_away = now - (store.fact("clock") or 0) > MAX_AWAY_S
-        state = None if was_away else store.fact(self._fact)
-        known = state in (runner.config.fallback, *runner.zone.classes)
-        self._steady = SteadyState(runner.config, state if known else None)
+        was_away = gateway.started - self._store.last_commit() > MAX_AWAY_S
+        state = None if was_away else self._store.fact(self._fact)
+        known = state in (self._config.fallback, *self._zone.classes)
+        self._steady = SteadyState(self._config, state if known else None)
 
     def everything(self, now: float) -> Retained:
         payloads = self._state_config()
-        for source in self._runner.sources:
+        for source in self._zone.sources:
             payloads |= self._entities.health(self._name, source)
         attributes = {self._entities.topic(self._name, "attributes"): b"{}"}
         return payloads | self.selector(now) | attributes | self._state() | self.health(now)
 
-    def answered(self, answer: AnswerMessage, now: float) -> Retained:
-        payloads = self._state_config() if self._runner.zone.classes != self._classes else {}
+    def answered(self, answer: Answer, now: float) -> Retained:
+        payloads = self._state_config() if self._zone.classes != self._classes else {}
         before = self._steady.state
         self._steady.follow(answer)
-        words = answer.set, answer.reason
+        words = answer.classes, answer.reason
         wait_s = NUMBERS_EVERY_S if words == self._words else WORDS_EVERY_S
         if self._steady.state != before or abs(now - self._attributes_at) >= wait_s:
             self._words, self._attributes_at = words, now
@@ -70,9 +71,8 @@ class ZoneView:
         return payloads
 
     def selector(self, now: float) -> Retained:
-        pieces = self._store.timeline(self._name, now).pieces(now, math.inf)
-        _, self.label_changes_at, self.label = next(pieces)
-        classes = self._runner.config.classes or self._store.labelled_classes(self._name)
+        self.label, self.label_changes_at = running_label(self._store, self._name, now)
+        classes = zone_classes(self._store, self._site, self._name)
         self.choices = {option(name): name for name in classes}
         shown = option(self.label) if self.label in classes else NO_LABEL
         config = self._entities.selector(self._name, classes)
@@ -81,10 +81,10 @@ class ZoneView:
     def health(self, now: float) -> Retained:
         """Only of the sources whose health has changed."""
         lasting: dict[str | None, list[str]] = {}
-        for alert in self._runner.alerts.active:
+        for alert in self._zone.alerts.active:
             lasting.setdefault(alert.source, []).append(alert.text)
         payloads: Retained = {}
-        for name, source in self._runner.sources.items():
+        for name, source in self._zone.sources.items():
             health = self._health_of(source, lasting.get(name, []), now)
             if health != self._health.get(name):
                 self._health[name] = health
@@ -101,8 +101,8 @@ class ZoneView:
         return UNKNOWN if unheard else "OFF", ()
 
     def _state_config(self) -> Retained:
-        self._classes = list(self._runner.zone.classes)
-        names = filter(None, [*self._classes, self._runner.config.fallback, self._steady.state])
+        self._classes = list(self._zone.classes)
+        names = filter(None, [*self._classes, self._config.fallback, self._steady.state])
         return self._entities.state(self._name, dict.fromkeys(names))
 
     def _state(self) -> Retained:
@@ -111,11 +111,11 @@ class ZoneView:
         return {self._entities.topic(self._name, "state"): shown.encode()}
 
 
-def _attributes(answer: AnswerMessage) -> bytes:
+def _attributes(answer: Answer) -> bytes:
     return encode(
         {
-            "set": answer.set,
-            "masses": {name: round(mass, 2) for name, mass in answer.m.items()},
+            "set": answer.classes,
+            "masses": {name: round(mass, 2) for name, mass in answer.mass.items()},
             "ignorance": round(answer.ignorance, 2),
             "reason": answer.reason,
         }

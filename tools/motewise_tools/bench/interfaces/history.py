@@ -76,9 +76,9 @@ def _train(site: Site) -> None:
     zone = site.zones[ZONE]
     with Store(site.store.path) as store:
         job = training.Job(ZONE, zone.settings(), zone.sources(), time.time(), None)
-        models = training.run(job, store).models
+        outcome = training.run(job, store)
         for _ in range(2):
-            store.record_training(ZONE, store.learning(ZONE), models)
+            store.record_training(ZONE, store.learning(ZONE), outcome)
 
 
 def _write_diary(path: Path, days: int) -> None:

@@ -1,0 +1,19 @@
+"""What a gateway lends to its parts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from motewise_sink.config import Site
+from motewise_sink.messages import Message
+from motewise_sink.store import Store
+
+
+@dataclass(frozen=True)
+class Ports:
+    """The state behind these stays the gateway's."""
+
+    site: Site
+    store: Store
+    publish: Callable[[Message], None]
+    count: Callable[[str], None]  # one of `status.COUNTERS`
+    clock_is_set: Callable[[], bool]
