@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from motewise.core.protocol import ROOT
 from motewise_node.node import Node
@@ -50,7 +50,8 @@ class Fleet:
     """Tell it of connections and messages, and publish what `advance` gives, until `due`.
 
     `period_s` is one for all zones or one for each; a sink's setup overrules it. Starting `now`
-    in the past gives the nodes a backlog.
+    in the past gives the nodes a backlog. `phase` is how far into each period they sample, as a
+    share; by default each zone has its own.
     """
 
     def __init__(
@@ -62,6 +63,8 @@ class Fleet:
         seed: int = 0,
         root: str = ROOT,
         on_truth: Callable[[Truth], object] = lambda truth: None,
+        phase: float | None = None,
+        **node_options: Any,
     ) -> None:
         self.root = root
         self.samples = 0
@@ -77,9 +80,10 @@ class Fleet:
         for scene in scenes:
             period = period_s[scene.zone] if isinstance(period_s, Mapping) else period_s
             for name, channels in scene.channels.items():
-                node = Node(name, channels, boots.getrandbits(48), round(period * 1000), root)
+                boot = boots.getrandbits(48)
+                node = Node(name, channels, boot, round(period * 1000), root, **node_options)
                 self._members[name] = _Member(node, faults, seed)
-            first = now + (period * phases.uniform(0.1, 0.9) - now) % period
+            first = now + (period * (phase or phases.uniform(0.1, 0.9)) - now) % period
             heapq.heappush(self._scenes, (first, next(self._order), scene))
         self.nodes = {name: member.node for name, member in self._members.items()}
 

@@ -22,15 +22,17 @@ def playback(table: Table, groups: Sequence[str], nodes: int | None = None) -> l
         suffix = f"-{number + 1}" if number else ""
         names = list(channels)[: total - first]
         own = {name + suffix: values[name] for name in names}
-        moments = _moments(own, labels, start=len(labels) * first // total)
+        moments = moments_of(own, labels, start=len(labels) * first // total)
         scenes.append(
             Scene(ZONE + suffix, classes, {n + suffix: channels[n] for n in names}, moments)
         )
     return scenes
 
 
-def _moments(values: dict[str, np.ndarray], labels: list, start: int) -> Iterator[Moment]:
+def moments_of(values: dict[str, np.ndarray], labels: list, start: int = 0) -> Iterator[Moment]:
+    """`values` are rows by node. A node whose cells are all empty is silent in that row."""
+    speaks = {name: (~np.isnan(rows).all(axis=1)).tolist() for name, rows in values.items()}
     for step in range(len(labels)):
         row = (start + step) % len(labels)
-        heard = {name: v[row].tolist() for name, v in values.items() if not np.isnan(v[row]).all()}
+        heard = {name: v[row].tolist() for name, v in values.items() if speaks[name][row]}
         yield Moment(heard, labels[row])

@@ -13,20 +13,24 @@ import numpy as np
 
 from motewise.core.errors import InputError
 from motewise.learn import scores
-from motewise.stream.answer import Answer
+from motewise.stream.results import Answer
 from motewise.stream.zone import MAX_IDLE_TICKS
-from motewise_node.node import Node
 from motewise_sink.config import LimitsConfig, Site, StoreConfig, ZoneConfig
 from motewise_sink.gateway import Gateway
 from motewise_sink.labels.commands import LabelSpans
+from motewise_tools.simulation.fleet import Fleet
+from motewise_tools.simulation.playback import moments_of
 from motewise_tools.simulation.recording import as_numbers, zone_classes
+from motewise_tools.simulation.scene import Scene
+from motewise_tools.simulation.virtual import VirtualNetwork
 from motewise_tools.tables import Table
 
 ZONE = "recording"
 START_S = 1_800_000_000
-TICK_MS = 125  # exact in binary, and short, so that the sink's timers seldom fire
-SAMPLE_MS = 25  # into its tick
+TICK_S = 0.125  # exact in binary, and short, so that the sink's timers seldom fire
+PHASE = 0.2  # early in its tick, so that a reading does not stand through the next row
 MAX_BLOCK_ROWS = 64
+MAX_MODEL_BYTES = 1 << 20
 STORE_MB = 1e6  # it is temporary
 
 
@@ -60,8 +64,8 @@ class Replay:
         zone = ZoneConfig(
             classes=classes,
             nodes=list(nodes),
-            period_s=TICK_MS / 1000,
-            tick_s=TICK_MS / 1000,
+            period_s=TICK_S,
+            tick_s=TICK_S,
             wait_s=0,
             risk=risk,
             rule=rule,
@@ -76,65 +80,34 @@ class Replay:
         details: dict[str, list] = {"ignorance": [], "conflict": [], "reason": []}
         self._result = Replayed(classes, np.empty(shape), np.empty(shape, bool), details)
         self._gateway = Gateway(site, START_S, on_answer=lambda _, a: self._result.add(a))
-        self._readings = {name: as_numbers(table.readings[own]) for name, own in nodes.items()}
+        readings = {name: as_numbers(table.readings[own]) for name, own in nodes.items()}
         # Columns go by number, as a table's names may be longer than a channel's.
-        self._nodes = {
-            name: Node(name, [str(i) for i in range(len(own))], 1, TICK_MS, max_model=1 << 20)
-            for name, own in nodes.items()
-        }
-        self._tick = 0
+        channels = {name: [str(i) for i in range(len(own))] for name, own in nodes.items()}
+        scene = Scene(ZONE, classes, channels, moments_of(readings, self._labels))
+        fleet = Fleet([scene], TICK_S, START_S, phase=PHASE, max_model=MAX_MODEL_BYTES)
+        self._network = VirtualNetwork(fleet, self._gateway, START_S)
 
     def run(self, track: Callable[[Iterable, str], Iterable]) -> Replayed:
         """`track` passes on what it is given, and may show progress."""
-        self._gateway.clock_was_set(START_S)
-        for node in self._nodes.values():
-            node.connected(0)
-        self._settle()
+        self._network.leap(0)
         breaks = _breaks(self._table)
         for first, stop in track(list(_blocks(breaks)), "Replaying"):
             if breaks[first]:
                 self._gateway.zones[ZONE].zone.forget()
             self._label(first, stop)
-            self._sample(first, stop)
-            self._settle()
+            self._network.leap((stop - first) * TICK_S)
         counters = self._gateway.counters
         self._result.frames, self._result.trainings = counters["frames"], counters["trainings"]
         return self._result
 
     def _label(self, first: int, stop: int) -> None:
-        spans, tick = [], self._tick
+        spans, end = [], self._network.now
         for name, run in groupby(self._labels[first:stop]):
-            start, tick = tick, tick + len(list(run))
+            start, end = end, end + len(list(run)) * TICK_S
             if name is not None:
-                spans.append((_seconds(start * TICK_MS), _seconds(tick * TICK_MS), name))
+                spans.append((start, end, name))
         if spans:
-            self._gateway.command(ZONE, LabelSpans(spans), _seconds(self._tick * TICK_MS))
-
-    def _sample(self, first: int, stop: int) -> None:
-        for name, node in self._nodes.items():
-            rows = self._readings[name][first:stop]
-            for offset in np.flatnonzero(~np.isnan(rows).all(axis=1)).tolist():
-                up_ms = (self._tick + offset) * TICK_MS + SAMPLE_MS
-                node.sample(rows[offset].tolist(), up_ms)
-                self._send(node, up_ms)
-        self._tick += stop - first
-
-    def _send(self, node: Node, up_ms: int) -> int:
-        messages = node.poll(up_ms)
-        for topic, payload in messages:
-            self._gateway.receive(topic, payload, _seconds(up_ms))
-        return len(messages)
-
-    def _settle(self) -> None:
-        """Pass messages both ways until there are none, so that a new model arrives whole."""
-        up_ms = self._tick * TICK_MS
-        while True:
-            for message in self._gateway.advance(_seconds(up_ms)):
-                _, kind, name, *_ = message.topic.split("/")
-                if kind == "node":
-                    self._nodes[name].receive(message.topic, message.payload, up_ms)
-            if not sum(self._send(node, up_ms) for node in self._nodes.values()):
-                return
+            self._gateway.command(ZONE, LabelSpans(spans), self._network.now)
 
 
 def summary(result: Replayed, table: Table, nodes: int) -> str:
@@ -151,10 +124,6 @@ def summary(result: Replayed, table: Table, nodes: int) -> str:
         f"  set misses        {missed:6.1%}\n"
         f"  mean set size     {result.sets[labelled].sum(axis=1).mean():5.2f}"
     )
-
-
-def _seconds(up_ms: int) -> float:
-    return START_S + up_ms / 1000
 
 
 def _breaks(table: Table) -> np.ndarray:

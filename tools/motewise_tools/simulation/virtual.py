@@ -14,10 +14,34 @@ class VirtualNetwork:
             fleet.connected(name, now)
 
     def run(self, seconds: float) -> None:
-        fleet, gateway, end = self._fleet, self._gateway, self.now + seconds
+        """Wake the nodes and the gateway whenever they have work."""
+        end = self.now + seconds
         while self.now < end:
-            for _, topic, payload in fleet.advance(self.now):
-                gateway.receive(topic, payload, self.now)
-            for topic, payload, _ in gateway.advance(self.now):
-                fleet.receive(topic, payload, self.now)
-            self.now = min(max(min(fleet.due, gateway.due), self.now + LATENCY_S), end)
+            self._carry_up()
+            self._carry_down()
+            due = min(self._fleet.due, self._gateway.due)
+            self.now = min(max(due, self.now + LATENCY_S), end)
+
+    def leap(self, seconds: float) -> None:
+        """The gateway hears the nodes meanwhile, but is woken only at the end, which is quicker.
+
+        Messages then pass both ways until there are none, so that a new model arrives whole.
+        """
+        end = self.now + seconds
+        while (due := self._fleet.due) < end:
+            self.now = max(self.now, due)
+            self._carry_up()
+        self.now = end
+        self._carry_down()
+        while self._carry_up():
+            self._carry_down()
+
+    def _carry_up(self) -> bool:
+        sent = self._fleet.advance(self.now)
+        for _, topic, payload in sent:
+            self._gateway.receive(topic, payload, self.now)
+        return bool(sent)
+
+    def _carry_down(self) -> None:
+        for topic, payload, _ in self._gateway.advance(self.now):
+            self._fleet.receive(topic, payload, self.now)
