@@ -49,7 +49,9 @@ class Sink(GatewayLoop):
             store = stack.enter_context(Store(path))
             stack.enter_context(sole_sink(path))
             trainer = stack.enter_context(closing(WorkerTrainer(path)))
-            gateway = Gateway(self.site, self.clock.now(), store, trainer, self._on_answer)
+            stack.callback(self.compiler.close)
+            with self.compiler.sparing_this_thread():
+                gateway = Gateway(self.site, self.clock.now(), store, trainer, self._on_answer)
             for adapter in (*site_adapters(gateway), *self._more_adapters(gateway)):
                 gateway.attach(adapter)
             client = make_sink_client(self.site.broker, "motewise" + store.fact("id"))

@@ -49,4 +49,4 @@ def test_a_kernel_runs_where_numba_has_no_folder_for_its_cache(tmp_path, monkeyp
         monkeypatch.setenv(name, str(tmp_path / "__pycache__"))
     double = runpy.run_path(str(tmp_path / "doubling.py"))["double"]
     assert lean_kernel(double)(21) == 42
-    assert lean_kernel(double).stats.cache_path is None
+    assert lean_kernel(double).__wrapped__.stats.cache_path is None

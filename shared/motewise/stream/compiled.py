@@ -2,6 +2,8 @@
 
 import zlib
 from collections.abc import Callable
+from contextvars import ContextVar
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 try:
     import numba
-    from numba.extending import register_jitable
+    from numba.extending import overload, register_jitable
 except ImportError:  # there are no 32-bit wheels
     COMPILED = False
 else:
@@ -25,6 +27,9 @@ _LEAN: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
 }
+
+# On a thread that must not wait for the compiler, this is given each kernel and its arguments.
+kernel_caller: ContextVar[Callable[[Any, tuple], Any] | None] = ContextVar("caller", default=None)
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,9 +45,18 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     if not COMPILED:
         return function
     try:
-        return numba.njit(cache=True, nogil=True, **_LEAN)(function)
+        kernel = numba.njit(cache=True, nogil=True, **_LEAN)(function)
     except RuntimeError:  # no folder can be written, so each run compiles anew
-        return numba.njit(nogil=True, **_LEAN)(function)
+        kernel = numba.njit(nogil=True, **_LEAN)(function)
+
+    @wraps(kernel, updated=())
+    def call(*arguments: Any) -> Any:
+        caller = kernel_caller.get()
+        return kernel(*arguments) if caller is None else caller(kernel, arguments)
+
+    options: Any = _LEAN
+    overload(call, jit_options=options, strict=False)(lambda *types: function)  # for other kernels
+    return call
 
 
 def step(function: Function) -> Function:

@@ -16,6 +16,7 @@ from motewise_sink.gateway.status import SiteStatus
 from motewise_sink.labels.commands import Command, Reply
 from motewise_sink.messages import Message
 from motewise_sink.runtime.clock import ClockWatch, SystemClock
+from motewise_sink.runtime.compiler import BackgroundCompiler
 from motewise_sink.runtime.mqtt_link import Link
 from motewise_sink.store import StoreReader
 
@@ -33,6 +34,7 @@ class GatewayLoop:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.clock = SystemClock()
+        self.compiler = BackgroundCompiler()
         self.connected = threading.Event()
         self._calls: SimpleQueue[tuple[Callable[[Gateway, float], Any], Future[Any]]] = (
             SimpleQueue()
@@ -113,10 +115,11 @@ class GatewayLoop:
     def _run(self) -> None:
         gateway, link = self._gateway, self._link
         try:
-            while not self._stopping:
-                self._serve_calls()
-                link.publish(gateway.advance(self._time.now()))
-                link.wait(gateway.due - self.clock.now())
+            with self.compiler.sparing_this_thread():
+                while not self._stopping:
+                    self._serve_calls()
+                    link.publish(gateway.advance(self._time.now()))
+                    link.wait(gateway.due - self.clock.now())
             gateway.commit(self.clock.now())
             link.publish(gateway.outgoing())
             self._ended.set_result(None)
