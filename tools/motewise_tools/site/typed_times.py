@@ -5,6 +5,7 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from motewise.core.errors import InputError
+from motewise_tools.tables.time_of_day import PATTERN, time_of_day
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 DAYS_AHEAD = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -21,10 +22,7 @@ UNITS_S = {
 }
 
 _PART = re.compile(r"(\d{1,6}(?:[.,]\d+)?) ?([a-z]+) ?")
-_CLOCK = re.compile(
-    r"(?:^|,? )(?:at )?(\d\d?)(?=[:.h]\d\d| ?[ap]\.?m)"
-    r"(?:[:.h](\d\d))?(?::(\d\d))? ?(?:([ap])\.?m\.?)?$"
-)
+_CLOCK = re.compile(rf"(?:^|,? )(?:at )?(?!\d\d?\.\d\d\.){PATTERN}$")  # 01.02.24 is a date
 
 
 def length_s(text: str) -> float:
@@ -107,11 +105,10 @@ def _split(words: str) -> tuple[str, timedelta | None]:
     found = _CLOCK.search(words)
     if found is None:
         return words, None
-    hour, minute, second = (int(part or 0) for part in found.group(1, 2, 3))
-    if max(minute, second) > 59 or (hour, minute, second) > ((12, 60) if found[4] else (24, 0, 0)):
+    clock = time_of_day(found)
+    if not clock.on_the_clock:
         raise _unreadable(words)
-    hour = hour % 12 + 12 * (found[4] == "p") if found[4] else hour
-    return words[: found.start()], timedelta(hours=hour, minutes=minute, seconds=second)
+    return words[: found.start()], timedelta(seconds=clock.seconds)
 
 
 def _at(day: date, clock: timedelta | None, is_end: bool) -> float:

@@ -11,11 +11,11 @@ from motewise_tools.tables.cells import cell_error
 from motewise_tools.tables.columns import distinct, gap_keys
 from motewise_tools.tables.options import TableOptions
 from motewise_tools.tables.spelling import tidy, value_key
+from motewise_tools.tables.time_of_day import TIME_OF_DAY, time_of_day
 
 DAY = 86400
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _DATE_THEN_CLOCK = re.compile(r"(.*?\d),?[T _]+(\d\d?(?::\d\d|\.\d\d\.\d\d$).*)")
-_CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))? ?(?:([ap])m)?", re.IGNORECASE)
 _ZONE = re.compile(r"(?<=[\d:]{4})(?:Z| ?UTC| ?GMT|(?<=:\d\d) ?[-+]\d\d(?::?\d\d)?)$")
 _ORDERS = {"dmy": (4, 3, 1), "mdy": (4, 1, 3), "ymd": (1, 3, 4)}  # groups of year, month, day
 
@@ -45,11 +45,8 @@ def clock_seconds(column: pd.Series, options: TableOptions) -> np.ndarray:
 
 
 def _clock(text: str) -> float:
-    found = _CLOCK.fullmatch(text)
-    if not found:
-        return np.nan
-    hour = int(found[1]) % 12 + 12 * (found[4] in "pP") if found[4] else int(found[1])
-    return hour * 3600 + int(found[2]) * 60 + float((found[3] or "0").replace(",", "."))
+    found = TIME_OF_DAY.fullmatch(text)
+    return time_of_day(found).seconds if found else np.nan
 
 
 def _parse(texts: pd.Series, form: str) -> pd.Series:
@@ -80,9 +77,9 @@ def _split(text: str) -> tuple[str, str]:
     day, clock = found.groups()
     if len(clock) == 8 and clock[2] == clock[5] == ":":
         return day, clock
-    start = _CLOCK.match(clock)
+    start = TIME_OF_DAY.match(clock)
     assert start  # _DATE_THEN_CLOCK has seen it
-    minutes, seconds = divmod(_clock(start[0].strip()), 60)
+    minutes, seconds = divmod(time_of_day(start).seconds, 60)
     zone = re.sub("UTC|GMT", "", clock[start.end() :].strip())
     return day, f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}{zone}"
 
