@@ -158,7 +158,7 @@ def assert_follows(room, user, board):
 def test_first_deployment(tmp_path, sources):
     room = Room()
     with ExitStack() as stack:
-        if sources == "devices":  # on the embedded broker, which discover runs at first
+        if sources == "devices":  # on the sink's own Mosquitto, which discover runs at first
             site = init(tmp_path)
             stack.enter_context(outside_devices(site, room))
         else:

@@ -14,7 +14,7 @@ from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
 from motewise_sink.gateway.adapter import Adapter
 from motewise_sink.runtime.loop import GatewayLoop
-from motewise_sink.runtime.mqtt_link import make_sink_client
+from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.runtime.site_broker import site_broker
 from motewise_sink.runtime.worker import WorkerTrainer
 from motewise_sink.store import Store
@@ -54,7 +54,7 @@ class Sink(GatewayLoop):
                 gateway = Gateway(self.site, self.clock.now(), store, trainer, self._on_answer)
             for adapter in (*site_adapters(gateway), *self._more_adapters(gateway)):
                 gateway.attach(adapter)
-            client = make_sink_client(self.site.broker, "motewise" + store.fact("id"))
+            client = make_client(self.site.broker, "motewise" + store.fact("id"))
             self.address = stack.enter_context(site_broker(self.site, client))
             stack.enter_context(self.serving(gateway, client, self.address))
             if self.site.web.enabled:

@@ -142,7 +142,7 @@ def test_init_can_still_add_to_a_site_with_a_draft_in_it(tmp_path):
     assert (hall.classes[-1], hall.nodes, hall.devices[0].name) == ("party", ["desk"], "probe")
 
 
-@pytest.mark.parametrize("broker", [{}, {"host": HOST}], ids=["embedded", "mosquitto"])
+@pytest.mark.parametrize("broker", [{}, {"host": HOST}], ids=["own", "apart"])
 def test_under_the_rights_of_init_devices_are_found_added_once_and_read(tmp_path, broker):
     site = new_site(tmp_path, nodes=[], **broker)
     login = rights.DEVICES, rights.read_logins(site.broker.logins_file)[rights.DEVICES].password

@@ -5,10 +5,12 @@ import subprocess
 import sys
 import tomllib
 
+import msgspec
 import pytest
 import tomli_w
 import typer
 
+from motewise.stream.results import Answer
 from motewise_sink import messages
 from motewise_sink.config.site_file import load_site
 from motewise_tools.flashing.node_file import is_node_file, load_node
@@ -85,6 +87,6 @@ def test_toml(page, tmp_path):
 def test_json(page):
     for block in page.blocks("json"):
         shown = messages.decode(messages.ANYTHING, block.content.encode())
-        decoder = messages.FRAME if "seq" in shown else messages.ANSWER
+        decoder = messages.FRAME if "seq" in shown else msgspec.json.Decoder(Answer)
         message = messages.decode(decoder, block.content.encode())
         assert set(shown) == set(message.__struct_fields__)

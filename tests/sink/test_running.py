@@ -2,17 +2,15 @@
 
 import json
 import signal
-import socket
 import subprocess
 import time
 
 import pytest
 
 from motewise.core.errors import InputError
-from motewise_sink.config import BrokerConfig, WebConfig
+from motewise_sink.config import WebConfig
 from motewise_sink.gateway.adapter import Adapter
 from motewise_sink.labels.commands import LabelNow
-from motewise_sink.runtime.mqtt_link import make_sink_client
 from motewise_sink.sink import Sink
 from support.gateway import frame, hall
 from support.sink import DEADLINE_S, Observer, make_site, running_sink, wait_for
@@ -100,7 +98,7 @@ def test_a_second_sink_on_one_store_is_refused(tmp_path, mosquitto):
 
 
 class Faulty(Adapter):
-    filters = ["faulty/+"]
+    topics = ["faulty/now", "faulty/later"]
 
     def receive(self, topic, payload, now, retained):
         if topic == "faulty/later":
@@ -167,14 +165,3 @@ def test_a_stop_that_comes_while_the_sink_starts_ends_it_cleanly(tmp_path, mosqu
     with sink:
         sink.wait(DEADLINE_S)
     assert not sink.running
-
-
-def test_paho_still_reads_through_the_method_that_we_override():
-    client = make_sink_client(BrokerConfig(), "reader")
-    client._sock, broker = socket.socketpair()
-    with client._sock, broker:
-        broker.sendall(b"\xd0\x00" * 2)  # two PINGRESP
-        client.loop_read()
-        assert client.has_unread
-        client.loop_read()
-        assert not client.has_unread

@@ -3,7 +3,8 @@ import subprocess
 import pytest
 
 from motewise.core.errors import InputError
-from motewise_sink.config.site_file import load_site, read_secret
+from motewise_sink.config.secret_files import read_secret
+from motewise_sink.config.site_file import load_site
 
 GOOD = '[zones.hall]\nclasses = ["leer", "größer"]\nnodes = ["a"]\n'
 DEVICE = '[[zones.hall.devices]]\nname = "d"\nchannels = [{name = "t", topic = "d/t"}]\n'

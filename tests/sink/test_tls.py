@@ -6,7 +6,7 @@ import pytest
 
 from motewise.core.errors import InputError
 from motewise_sink.config import BrokerConfig
-from motewise_sink.runtime.mqtt_link import make_client
+from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.sink import Sink
 from motewise_tools.bench.mosquitto import Mosquitto
 from support.gateway import frame, hall

@@ -1,125 +1,201 @@
+"""The sink's own broker: Mosquitto for a site with logins, and amqtt for a trial."""
+
 import socket
 import subprocess
 import threading
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
-from paho.mqtt import client as mqtt
 
 from motewise.core.errors import InputError
-from motewise_sink.config.rights import read_logins
-from motewise_sink.runtime import broker as module
-from motewise_sink.runtime.broker import EmbeddedBroker
-from support.sink import DEADLINE_S, Observer, wait_for
+from motewise_sink.config import BrokerConfig
+from motewise_sink.config.rights import DEVICES, HOME_ASSISTANT, read_logins
+from motewise_sink.config.site_file import load_site
+from motewise_sink.runtime import mosquitto as child
+from motewise_sink.sink import Sink
+from motewise_tools.site.diagnosis import diagnose
+from motewise_tools.site.setup.initialise import set_up
+from support.gateway import frame, hall
+from support.home_assistant import Dashboard
+from support.sink import DEADLINE_S, Observer, make_site, running_sink, wait_for
+from support.sites import MOTEWISE, edit, new_site
 
 
 @pytest.fixture
-def broker():
-    with EmbeddedBroker() as running:
-        yield running
+def site(tmp_path):
+    return new_site(tmp_path / 'a "site" $HOME #1')
 
 
-@pytest.fixture
-def observer(broker):
-    with Observer(broker.host, broker.port) as connected:
-        yield connected
+def client(site, user, filters=("#",)):
+    password = read_logins(site.broker.logins_file)[user].password
+    return Observer(*site.broker.address, filters, login=(user, password))
 
 
-def quiet_client(broker, client_id="", keepalive=60):
-    """It connects with a last will, and then says nothing."""
-    client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, client_id)
-    client.will_set("will", "gone")
-    client.connect(broker.host, broker.port, keepalive)
-    wait_for(lambda: client.loop(0.1) or client.is_connected())
-    return client
+def broker_of(pid=None):
+    [found] = (p for p in psutil.Process(pid).children() if p.name() == "mosquitto")
+    return found
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "", "::", "gateway.example"])
-def test_it_needs_logins_beyond_loopback(host):
-    with pytest.raises(InputError, match="only with logins"):
-        EmbeddedBroker(host)  # nothing is opened before the `with`
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
-def test_a_taken_port_is_named(broker):
-    with pytest.raises(InputError, match=f"{broker.port}.*broker.host"):
-        EmbeddedBroker(port=broker.port).__enter__()
+def is_confirmed(node, seq):
+    node.client.publish("motewise/node/a/up/frame", frame(seq))
+    acks = node.messages("motewise/node/a/down/ack")
+    return any(first <= seq <= last for ack in acks for first, last in ack["seqs"])
 
 
-@pytest.mark.parametrize("version", ["311", "5"])
-@pytest.mark.parametrize("qos", "012")
-def test_all_that_comes_just_before_a_goodbye_arrives_in_order(broker, observer, qos, version):
-    lines = [str(number) for number in range(300)]
-    command = [
-        "mosquitto_pub",
-        "-h",
-        broker.host,
-        "-p",
-        str(broker.port),
-        "-t",
-        "t",
-        "-l",
-        "-q",
-        qos,
-    ]
-    command += ["-V", version, "--will-topic", "will", "--will-payload", "gone"]
-    subprocess.run(
-        command, input="\n".join(lines) + "\n", text=True, check=True, timeout=DEADLINE_S
-    )
-    wait_for(lambda: len(observer.heard) >= len(lines))
-    observer.publish("t", "end")
-    wait_for(lambda: ("t", b"end") in observer.heard)
-    assert observer.heard == [("t", line.encode()) for line in [*lines, "end"]]
+def test_mosquitto_is_started_again_when_it_dies_and_ends_with_the_sink(site):
+    with running_sink(site), client(site, "a") as node:
+        wait_for(lambda: is_confirmed(node, 0))
+        first = broker_of()
+        tethers = first.children()
+        first.kill()
+        wait_for(lambda: has_ended(first) and is_confirmed(node, 1))
+        second = broker_of()
+        tethers += second.children()
+    assert has_ended(second) and len(tethers) == 2
+    wait_for(lambda: all(map(has_ended, tethers)))
 
 
-def test_a_client_that_goes_quiet_leaves_its_will(broker, observer):
-    client = quiet_client(broker, keepalive=1)
-    assert wait_for(lambda: observer.heard) == [("will", b"gone")]
-    client.socket().close()
+def test_a_killed_sink_leaves_no_mosquitto_and_starts_again_at_once(site):
+    command = [*MOTEWISE, "sink", site.store.path.parent]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sink:
+        try:
+            assert any("connected to the broker" in line for line in sink.stderr)
+            orphan = broker_of(sink.pid)
+        finally:
+            sink.kill()
+    with running_sink(site):
+        assert broker_of() != orphan
+        wait_for(lambda: has_ended(orphan))
 
 
-def test_the_will_of_an_old_connection_comes_before_the_new_one_speaks(broker, observer):
-    old, new = quiet_client(broker, "node"), quiet_client(broker, "node")
-    new.publish("will", "back")
-    wait_for(lambda: len(observer.heard) == 2)
-    assert observer.payloads("will") == [b"gone", b"back"]
-    old.socket().close()
+def test_retained_messages_outlast_a_restart(site):
+    with running_sink(site), client(site, DEVICES) as device:
+        device.publish("lamp/state", "ON", retain=True)
+    with running_sink(site), client(site, DEVICES) as device:
+        assert wait_for(lambda: device.heard) == [("lamp/state", b"ON")]
 
 
-def test_retained_messages_are_replaced_cleared_and_bounded(broker, observer, monkeypatch):
-    monkeypatch.setattr(module, "MAX_RETAINED_BYTES", 2000)
-    for topic, payload in [("a", "1"), ("a", "2"), ("b", "1"), ("b", ""), ("c", "x" * 2000)]:
-        observer.publish(topic, payload, retain=True)
-    with Observer(broker.host, broker.port, ["#", "+"]) as late:
-        late.publish("end", "1")
-        wait_for(lambda: late.payloads("end"))
-        assert late.heard == [("a", b"2"), ("end", b"1")]
+@pytest.mark.parametrize("damage", [lambda data: b"notes " * 99, lambda data: data[:-9]])
+def test_damage_to_what_mosquitto_saved_does_not_keep_the_site_down(site, damage):
+    with running_sink(site):
+        pass
+    [saved] = site.store.path.parent.glob("*-broker/mosquitto.db")
+    saved.write_bytes(damage(saved.read_bytes()))
+    with running_sink(site), client(site, "a") as node:
+        wait_for(lambda: is_confirmed(node, 0))
 
 
-@pytest.mark.parametrize("kind", ["publish", "subscribe"])
-def test_an_oversized_packet_ends_only_its_own_connection(broker, observer, monkeypatch, kind):
-    monkeypatch.setattr(module, "MAX_PACKET_BYTES", 1000)
-    client = quiet_client(broker)
-    if kind == "publish":
-        client.publish("big", b"x" * 1001)
-    else:
-        client.subscribe([(f"topic/{number}", 0) for number in range(200)])
-    assert wait_for(lambda: observer.heard) == [("will", b"gone")]
+def test_its_files_are_private_and_hold_no_plain_password(site):
+    with running_sink(site):
+        [folder] = site.store.path.parent.glob("*-broker")
+        written = "".join((folder / name).read_text() for name in ("settings", "passwords", "acl"))
+    assert folder.stat().st_mode & 0o077 == 0
+    assert not any(it.password in written for it in read_logins(site.broker.logins_file).values())
 
 
-def test_a_client_that_speaks_no_mqtt_is_hung_up_on(broker, observer, monkeypatch):
-    monkeypatch.setattr(module, "CONNECT_TIMEOUT_S", 0.2)
-    with socket.create_connection((broker.host, broker.port), DEADLINE_S) as browser:
-        browser.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n" + b"Accept: */*\r\n" * 9)
-        assert browser.recv(100) == b""
-    observer.publish("still", "here")
-    assert wait_for(lambda: observer.heard) == [("still", b"here")]
+def test_a_withdrawn_login_is_refused_after_a_restart(site):
+    password = read_logins(site.broker.logins_file)["b"].password
+    publish = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(site.broker.port), "-t", "t", "-n"]
+    publish += ["-V", "5", "-u", "b", "-P", password]
+    with running_sink(site):
+        subprocess.run(publish, check=True)
+    edit(site.broker.logins_file, f'b = "{password}"', "")
+    with running_sink(site):
+        assert b"Not authorized" in subprocess.run(publish, capture_output=True).stderr
 
 
-def test_it_ends_with_clients_connected_and_leaves_no_thread():
+def test_a_site_that_gives_its_sink_no_login_still_runs(site):
+    site.broker.username = site.broker.password_file = None
+    with running_sink(site), client(site, "a") as node:
+        wait_for(lambda: is_confirmed(node, 0))
+
+
+def test_unfinished_packets_and_endless_subscriptions_meet_a_limit(site):
+    size = 2_000_000
+    head = bytes([0x10, size & 127 | 128, size >> 7 & 127 | 128, size >> 14])  # of a CONNECT
+    with running_sink(site), ExitStack() as strangers:
+        for _ in range(100):
+            sock = strangers.enter_context(socket.create_connection(site.broker.address))
+            with suppress(ConnectionError):
+                sock.sendall(head + bytes(size - 1))
+        assert broker_of().memory_info().rss < 160e6
+        strangers.close()
+
+        with client(site, "b") as greedy:
+            cut_off = threading.Event()
+            greedy.client.on_disconnect = lambda *_: cut_off.set()
+            for n in range(300):  # 2.4 million levels of topics
+                greedy.client.subscribe([(f"{n}-{i}" + "/x" * 100, 0) for i in range(80)])
+            assert cut_off.wait(DEADLINE_S)
+        assert broker_of().memory_info().rss < 200e6
+        with client(site, "a") as node:
+            wait_for(lambda: is_confirmed(node, 0))
+
+
+def test_home_assistant_learns_of_a_removal_that_came_while_it_was_away(site):
+    folder = site.store.path.parent
+    edit(folder / "site.toml", "enabled = false", "enabled = true")
+    gone = "Motewise hall b problem"
+    with running_sink(load_site(folder)), client(site, HOME_ASSISTANT) as before:
+        wait_for(lambda: gone in Dashboard(before.heard).entities())
+    edit(folder / "site.toml", '["a", "b"]', '["a"]')
+    with running_sink(load_site(folder)):
+        pass
+    with running_sink(load_site(folder)), client(site, HOME_ASSISTANT) as after:
+        after.publish("homeassistant/status", "online")
+        wait_for(lambda: gone not in Dashboard(before.heard + after.heard).entities())
+
+
+def test_a_missing_mosquitto_is_named_with_its_mend_and_a_trial_needs_none(
+    site, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(child, "USUAL_FOLDERS", ())
+    mend = "sudo apt install mosquitto"
+    with pytest.raises(InputError, match=mend), Sink(site):
+        pass
+    assert any(mend in text and not fine for fine, text in diagnose(site.store.path.parent))
+    assert any(mend in step for step in set_up(tmp_path / "new"))
+    with running_sink(make_site(tmp_path, hall=hall())) as sink, Observer(*sink.address) as node:
+        wait_for(lambda: is_confirmed(node, 0))
+
+
+@pytest.mark.parametrize("logins", [True, False])
+def test_a_taken_port_is_named_with_its_mend(site, logins):
+    site.broker.logins_file = site.broker.logins_file if logins else None
+    mend = f"port {site.broker.port} is taken.*disable --now mosquitto.*broker.host"
+    with socket.create_server(site.broker.address), pytest.raises(InputError, match=mend):
+        Sink(site).__enter__()
+
+
+@pytest.mark.parametrize("listen", ["0.0.0.0", "::", "gateway.example"])
+def test_it_needs_logins_beyond_loopback(tmp_path, listen):
+    site = make_site(tmp_path)
+    site.broker = BrokerConfig(listen=listen, port=0)
+    with pytest.raises(InputError, match="only with logins"), Sink(site):
+        pass
+
+
+def test_an_address_cannot_add_to_mosquittos_settings(site):
+    folder = site.store.path.parent
+    edit(folder / "site.toml", 'listen = "127.0.0.1"', r'listen = "::1\nallow_anonymous true"')
+    with pytest.raises(InputError, match="broker: listen takes"):
+        load_site(folder)
+
+
+def test_a_trial_ends_with_clients_connected_and_leaves_no_thread(tmp_path):
     before = set(threading.enumerate())
-    with EmbeddedBroker() as broker:
-        client = quiet_client(broker)
+    with ExitStack() as clients, running_sink(make_site(tmp_path, hall=hall())) as sink:
+        clients.enter_context(Observer(*sink.address))
     assert set(threading.enumerate()) <= before
-    wait_for(lambda: client.loop(0.1) != mqtt.MQTT_ERR_SUCCESS)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from motewise_sink.runtime.broker import EmbeddedBroker
+from motewise_sink.runtime.trial_broker import trial_broker
 from motewise_sink.store import Store
 from motewise_tools.site.diagnosis import diagnose
 from support.sink import running_sink, wait_for
@@ -49,7 +49,7 @@ def test_a_clock_behind_the_store_is_named(tmp_path):
 
 
 def test_another_broker_on_the_sinks_port_is_named(tmp_path):
-    with EmbeddedBroker(port=new_site(tmp_path).broker.port):
+    with trial_broker(*new_site(tmp_path).broker.address):
         assert "another broker" in problems(tmp_path)
 
 

@@ -1,4 +1,4 @@
-"""The same rights hold on the embedded broker and on Mosquitto with the files of `init`."""
+"""The same rights hold on the sink's own Mosquitto and on one run from the files of `init`."""
 
 import time
 import uuid
@@ -9,7 +9,7 @@ import pytest
 from paho.mqtt import client as mqtt
 
 from motewise_sink.config.rights import DEVICES, HOME_ASSISTANT, SINK, read_logins
-from motewise_sink.runtime.broker import EmbeddedBroker
+from motewise_sink.runtime.mosquitto import ChildMosquitto
 from support.sink import DEADLINE_S, Observer, wait_for
 from support.sites import new_site, site_mosquitto
 
@@ -20,18 +20,18 @@ OUTSIDE = "zigbee2mqtt/lamp"
 TOPICS = [OTHERS_FRAME, OWN_CHUNK, OTHERS_CHUNK, LABEL, COMMAND, ANSWER, OUTSIDE, OWN_FRAME]
 
 
-@pytest.fixture(scope="module", params=["embedded", "mosquitto"])
+@pytest.fixture(scope="module", params=["own", "apart"])
 def broker(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("a site")
     site = new_site(folder)
     logins = read_logins(site.broker.logins_file)
-    embedded = request.param == "embedded"
-    with EmbeddedBroker(logins=logins) if embedded else site_mosquitto(folder) as running:
+    own = ChildMosquitto(folder / "own", *site.broker.address, logins)
+    with own if request.param == "own" else site_mosquitto(folder):
 
         def observer(user, filters=("#",)):
-            return Observer("127.0.0.1", running.port, filters, login=(user, logins[user].password))
+            return Observer(*site.broker.address, filters, login=(user, logins[user].password))
 
-        yield SimpleNamespace(port=running.port, logins=logins, observer=observer, own=embedded)
+        yield SimpleNamespace(port=site.broker.port, logins=logins, observer=observer)
 
 
 @contextmanager
@@ -104,8 +104,5 @@ def test_a_wrong_or_missing_login_is_refused_and_pushes_nobody_out(broker):
         for user, password in ((None, None), ("b", "wröng"), ("b", others), ("nobody", others)):
             with connection(broker, user, password, client_id="b") as admitted:
                 assert not admitted
-        if broker.own:  # Mosquitto lets any login take a client id
-            with connection(broker, "a", client_id="b") as admitted:
-                assert admitted
         delivered(sink, sink, OUTSIDE)
         assert not sink.payloads(will[0])

@@ -29,7 +29,7 @@ class _Requests(Adapter):
         root = gateway.site.root
         self._zones = {protocol.zone_topic(root, zone, kind): zone for zone in gateway.site.zones}
         self._rates = {zone: RateLimit(COMMANDS_PER_S) for zone in gateway.site.zones}
-        self.filters = list(self._zones)
+        self.topics = list(self._zones)
 
     def parse(self, payload: bytes) -> Command:
         raise NotImplementedError
@@ -77,7 +77,7 @@ class TopicLabels(Adapter):
     """A zone's `label_topic`, such as a borrowed presence sensor or a calendar."""
 
     def __init__(self, gateway: Host, zone: str, config: LabelTopicConfig) -> None:
-        self.filters = [config.topic]
+        self.topics = [config.topic]
         self._gateway = gateway
         self._zone = zone
         self._config = config

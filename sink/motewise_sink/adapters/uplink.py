@@ -29,7 +29,7 @@ class Uplink(Adapter):
         self._zone = zone
         self._name = name
         self._tick_s = gateway.site.zones[zone].tick_s
-        self.filters = [protocol.down_topic(self._root, name, kind) for kind in ("ack", "setup")]
+        self.topics = [protocol.down_topic(self._root, name, kind) for kind in ("ack", "setup")]
         self.due = gateway.started
         self._health_at = -math.inf
         self._sent_to = -math.inf  # how far the present pass through the backlog has come

@@ -1,17 +1,15 @@
-"""Who may use which topics. The embedded broker and Mosquitto's ACL file both follow this."""
+"""Who may use which topics. Mosquitto's ACL file is written from this."""
 
-import tomllib
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 from paho.mqtt.client import topic_matches_sub
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
-from motewise_sink.config.schema import check_name
-from motewise_sink.config.site_file import read_secret
+from motewise_sink.config.schema import Section, check_name
+from motewise_sink.config.secret_files import check_private
+from motewise_sink.config.toml_file import convert, toml_file
 
 VERSION = 1
 
@@ -29,9 +27,6 @@ class Rights(NamedTuple):
     write: tuple[str, ...] = ("#",)
     deny: tuple[str, ...] = ()
 
-    def may_read(self, topic: str) -> bool:
-        return _matches(topic, self.read) and not _matches(topic, self.deny)
-
     def may_write(self, topic: str) -> bool:
         return _matches(topic, self.write) and not _matches(topic, self.deny)
 
@@ -41,9 +36,16 @@ class Login(NamedTuple):
     rights: Rights
 
 
-class _LoginsFile(msgspec.Struct, forbid_unknown_fields=True):
+class _LoginsFile(Section):
     version: int
     passwords: dict[str, str]
+
+    def __post_init__(self) -> None:
+        for user, password in self.passwords.items():
+            if user not in SERVICES:
+                check_name(user, "login")
+            if not password:
+                raise InputError(f"the password of {user} is empty")
 
 
 def rights_of(user: str, root: str = protocol.ROOT) -> Rights:
@@ -54,25 +56,16 @@ def rights_of(user: str, root: str = protocol.ROOT) -> Rights:
         return Rights(deny=(f"{root}/node/#",))
     if user == DEVICES:
         return Rights(deny=(f"{root}/#",))
-    check_name(user, "login")
     return Rights((protocol.down_topic(root, user, "+"),), (protocol.up_topic(root, user, "+"),))
 
 
 def read_logins(path: Path, root: str = protocol.ROOT) -> dict[str, Login]:
     """The logins of a site's logins file, by user name."""
-    text = read_secret(path)
-    try:
-        tables = tomllib.loads(text)
-        if tables.get("version") != VERSION:
-            raise InputError(f"this Motewise reads logins of version = {VERSION} only")
-        passwords = msgspec.convert(tables, _LoginsFile).passwords
-        if empty := [user for user, password in passwords.items() if not password]:
-            raise InputError(f"the password of {empty[0]} is empty")
-        return {user: Login(word, rights_of(user, root)) for user, word in passwords.items()}
-    except (tomllib.TOMLDecodeError, RecursionError, msgspec.ValidationError, InputError) as error:
-        raise InputError(f"{path}: {error}") from None
+    check_private(path)
+    with toml_file(path, VERSION) as tables:
+        passwords = convert(tables, _LoginsFile, path.parent).passwords
+    return {user: Login(word, rights_of(user, root)) for user, word in passwords.items()}
 
 
-@lru_cache(maxsize=1 << 15)
 def _matches(topic: str, filters: tuple[str, ...]) -> bool:
     return any(topic_matches_sub(pattern, topic) for pattern in filters)

@@ -21,7 +21,7 @@ class Adapter:
     An adapter keeps the gateway as its `Host`.
     """
 
-    filters: Sequence[str] = ()
+    topics: Sequence[str] = ()  # to subscribe to; whole ones, with no + or #
     # Whether the broker should keep messages while the sink is away. Only messages that carry
     # their own time can bear that; any other would be taken for the present.
     queued = False
@@ -32,7 +32,7 @@ class Adapter:
         return ()
 
     def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
-        """A message matched one of `filters`. Raise InputError to have it counted as malformed."""
+        """A message came on one of `topics`. Raise InputError to have it counted as malformed."""
         return ()
 
     def answered(self, zone: str, answer: Answer, now: float) -> Iterable[Message]:

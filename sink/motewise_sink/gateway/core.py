@@ -11,8 +11,6 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from paho.mqtt.matcher import MQTTMatcher
-
 from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise.stream.results import Answer
@@ -71,7 +69,7 @@ class Gateway:
             for kind in KINDS
         }
         self._adapters: list[Adapter] = []
-        self._listeners = MQTTMatcher()
+        self._listeners: dict[str, list[Adapter]] = {}
         self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
         self._unconfirmed = False  # frames are written whose nodes have not been told
         self._backlog_waits = False  # a node is catching up, and sends more only once confirmed
@@ -80,17 +78,14 @@ class Gateway:
     def attach(self, adapter: Adapter) -> None:
         """Add an adapter, before connecting."""
         self._adapters.append(adapter)
-        for pattern in set(adapter.filters):
-            try:
-                self._listeners[pattern].append(adapter)
-            except KeyError:
-                self._listeners[pattern] = [adapter]
+        for topic in set(adapter.topics):
+            self._listeners.setdefault(topic, []).append(adapter)
 
     def subscriptions(self) -> dict[str, int]:
         """The QoS of each topic filter. Nodes need none: they resend until we confirm."""
         wanted = {protocol.up_topic(self.site.root, node.name, "+"): 0 for node in self._nodes}
         for adapter in sorted(self._adapters, key=lambda adapter: adapter.queued):
-            wanted |= dict.fromkeys(adapter.filters, int(adapter.queued))
+            wanted |= dict.fromkeys(adapter.topics, int(adapter.queued))
         return wanted
 
     def connected(self, now: float) -> None:
@@ -249,7 +244,7 @@ class Gateway:
     def _offer_to_adapters(self, topic: str, payload: bytes, now: float, retained: bool) -> None:
         if len(payload) > messages.MAX_OUTSIDE_BYTES:
             raise Refused("oversized", f"more than {messages.MAX_OUTSIDE_BYTES} bytes")
-        listeners = dict.fromkeys(a for some in self._listeners.iter_match(topic) for a in some)
+        listeners = self._listeners.get(topic)
         if not listeners:
             raise Refused("unknown_topic", "nothing in the site reads it")
         for adapter in listeners:

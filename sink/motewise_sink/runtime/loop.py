@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import msgspec
+from paho.mqtt.client import Client
 
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
@@ -17,7 +18,7 @@ from motewise_sink.labels.commands import Command, Reply
 from motewise_sink.messages import Message
 from motewise_sink.runtime.clock import ClockWatch, SystemClock
 from motewise_sink.runtime.compiler import BackgroundCompiler
-from motewise_sink.runtime.mqtt_link import Link
+from motewise_sink.runtime.mqtt_link import BrokerLink
 from motewise_sink.store import StoreReader
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class GatewayLoop:
         self._ended: Future[None] = Future()
 
     @contextmanager
-    def serving(self, gateway: Gateway, client: Any, address: tuple[str, int]) -> Iterator[None]:
+    def serving(self, gateway: Gateway, client: Client, address: tuple[str, int]) -> Iterator[None]:
         """Run `gateway` against the broker at `address` while the block does."""
         self._gateway, self._time = gateway, ClockWatch(gateway, self.clock)
         with closing(self._make_link(client, address)) as self._link:
@@ -102,13 +103,13 @@ class GatewayLoop:
         """A read-only connection to the store, for a `with` block."""
         return StoreReader(self.site.store.path)
 
-    def _make_link(self, client: Any, address: tuple[str, int]) -> Link:
+    def _make_link(self, client: Client, address: tuple[str, int]) -> BrokerLink:
         self._filters = self._gateway.subscriptions()
         stale = set(msgspec.json.decode(self._gateway.store.fact("filters") or "[]")) - set(
             self._filters
         )
         will = Message(self.site.sink_topic("status"), b"offline", retain=True)
-        link = Link(client, address, will, self._filters, stale)
+        link = BrokerLink(client, address, will, self._filters, stale)
         link.on_ready, link.on_trouble, link.on_message = self._ready, self._trouble, self._receive
         return link
 

@@ -1,26 +1,15 @@
-"""The connection to the broker, driven from the sink's own loop.
+"""The sink's connection to the broker, which is dialled again whenever it is lost."""
 
-paho's network thread is not used: it can die while the client still claims to be connected.
-Here a failure is either a lost connection, which is retried, or the end of the sink.
-"""
-
-import io
 import logging
-import select
-import socket
-import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 from paho.mqtt import client as mqtt
 
-from motewise.core.errors import InputError
-from motewise_sink.config import BrokerConfig
-from motewise_sink.config.site_file import check_private, read_secret
 from motewise_sink.messages import Message
+from motewise_sink.runtime.mqtt_client import Poller
 
 log = logging.getLogger(__name__)
 
@@ -28,70 +17,9 @@ KEEPALIVE_S = 30
 RETRY_S = (0.1, 5.0)  # the first and the longest wait
 READ_SLICE_S = 0.01  # reading stops this often, for answers that are due
 FILTERS_PER_PACKET = 50
-READ_AHEAD_BYTES = 65536  # more than a TLS record, so that none stays half read
 
 
-class ReadAheadClient(mqtt.Client):
-    """paho asks the system three times for each message, which is a third of its cost.
-
-    Only for `Link`: paho's own loops would not see the bytes that wait here.
-    """
-
-    _ahead = io.BytesIO()
-    _ahead_bytes = 0
-
-    @property
-    def has_unread(self) -> bool:
-        return self._ahead.tell() < self._ahead_bytes
-
-    def reconnect(self) -> mqtt.MQTTErrorCode:
-        self._ahead, self._ahead_bytes = io.BytesIO(), 0
-        return super().reconnect()
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        if data := self._ahead.read(bufsize):
-            return data
-        data = super()._sock_recv(READ_AHEAD_BYTES)
-        self._ahead, self._ahead_bytes = io.BytesIO(data), len(data)
-        return self._ahead.read(bufsize)
-
-
-def make_client(config: BrokerConfig) -> mqtt.Client:
-    """A paho client with the site's login and TLS."""
-    client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-    _secure(client, config)
-    return client
-
-
-def make_sink_client(config: BrokerConfig, client_id: str) -> ReadAheadClient:
-    """A client for `Link`, whose session persists."""
-    client = ReadAheadClient(mqtt.CallbackAPIVersion.VERSION2, client_id, clean_session=False)
-    _secure(client, config)
-    return client
-
-
-def _secure(client: mqtt.Client, config: BrokerConfig) -> None:
-    if config.username:
-        password = read_secret(config.password_file) if config.password_file else None
-        client.username_pw_set(config.username, password)
-    if config.tls:
-        client.tls_set_context(_tls_context(config))
-
-
-def _tls_context(config: BrokerConfig) -> ssl.SSLContext:
-    if config.cert_file:
-        check_private(config.key_file or config.cert_file)
-    try:
-        context = ssl.create_default_context(cafile=config.ca_file)
-        if config.cert_file:
-            context.load_cert_chain(config.cert_file, config.key_file, password="")
-    except OSError as error:
-        files = ", ".join(str(f) for f in (config.ca_file, config.cert_file, config.key_file) if f)
-        raise InputError(f"broker: cannot load {files} as unencrypted PEM: {error}") from None
-    return context
-
-
-class Link:
+class BrokerLink:
     """Set the three callbacks, then call `wait` in a loop. Only `wake` is for other threads."""
 
     on_ready: Callable[[], None]  # connected and subscribed
@@ -100,7 +28,7 @@ class Link:
 
     def __init__(
         self,
-        client: ReadAheadClient,
+        client: mqtt.Client,
         address: tuple[str, int],
         will: Message,
         subscriptions: dict[str, int],
@@ -118,8 +46,7 @@ class Link:
         self._dial_at = 0.0
         self._retry_s = RETRY_S[0]
         self._received = 0
-        self._wake_in, self._wake_out = socket.socketpair()
-        self._wake_out.setblocking(False)
+        self._poller = Poller(self._read)
         client.will_set(will.topic, will.payload, qos=1, retain=True)
         client.on_connect = self._connected
         client.on_subscribe = self._subscribed
@@ -128,30 +55,14 @@ class Link:
         client.connect_async(*address, keepalive=KEEPALIVE_S)
 
     def wake(self) -> None:
-        with suppress(OSError):  # it is full of wake-ups already, or closed
-            self._wake_out.send(b".")
+        self._poller.wake()
 
     def wait(self, timeout_s: float) -> None:
         """Do the network's work for up to about `timeout_s`, or until something has come."""
-        client = self._client
-        sock = self._socket()
-        if sock is None:
-            timeout_s = min(timeout_s, RETRY_S[0])
-        unread = sock is not None and client.has_unread
-        readable, writable, _ = select.select(
-            [self._wake_in, sock] if sock else [self._wake_in],
-            [sock] if sock and client.want_write() else [],
-            [],
-            0 if unread else max(0, timeout_s),
-        )
-        if self._wake_in in readable:
-            self._wake_in.recv(4096)
-        if unread or sock in readable:
-            self._read()
-        if writable:
-            client.loop_write()
-        if sock:
-            client.loop_misc()
+        if self._is_open():
+            self._poller.poll([self._client], timeout_s)
+        else:
+            self._poller.poll([], min(timeout_s, RETRY_S[0]))
 
     def publish(self, messages: Iterable[Message]) -> None:
         """Send now or never: whatever matters is retained, confirmed or asked for again."""
@@ -164,14 +75,13 @@ class Link:
             self._client.on_disconnect = None
             self.publish([self._will])
             self._client.disconnect()
-        self._wake_in.close()
-        self._wake_out.close()
+        self._poller.close()
 
-    def _socket(self) -> Any:
-        """The open socket, or None while a new one is being dialled."""
+    def _is_open(self) -> bool:
+        """If not, a new connection is dialled when it is time to."""
         if self._dialling:
             if self._dialling.is_alive():
-                return None
+                return False
             self._dialling = None
             if self._dial_error:
                 self._fail(f"cannot reach {self._where}: {self._dial_error}")
@@ -180,7 +90,7 @@ class Link:
             # Looking up a name and shaking hands can block for many seconds.
             self._dialling = threading.Thread(target=self._dial, name="dial", daemon=True)
             self._dialling.start()
-        return sock
+        return sock is not None
 
     def _dial(self) -> None:
         self._dial_error = None
@@ -190,11 +100,12 @@ class Link:
             self._dial_error = error
         self.wake()
 
-    def _read(self) -> None:
+    def _read(self, client: mqtt.Client) -> None:
+        """paho reads one packet a call."""
         until = time.monotonic() + READ_SLICE_S
         while True:
             before = self._received
-            self._client.loop_read()
+            client.loop_read()
             if self._received == before or time.monotonic() > until:
                 return
 

@@ -1,28 +1,75 @@
 """Finds a site's broker, or runs it."""
 
+import errno
 import secrets
+import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from paho.mqtt.client import Client
 
-from motewise_sink.config import Site, rights
+from motewise.core.errors import InputError
+from motewise_sink.config import BrokerConfig, Site, rights
+from motewise_sink.config.addresses import is_loopback
+from motewise_sink.runtime.mosquitto import ChildMosquitto, require_mosquitto
 
 OWN_LOGIN = "motewise.self"  # lasts one run, for a site that gives its sink no login
+PORT_WAIT_S = 2  # for the Mosquitto of a sink that was just killed
 
 
 @contextmanager
 def site_broker(site: Site, client: Client) -> Iterator[tuple[str, int]]:
-    """The broker's address, running our own if the site names none. `client` is the sink's."""
+    """The broker's address, running one if the site names none. `client` is the sink's."""
     config = site.broker
     if config.host is not None:
-        yield config.host, config.tcp_port
+        yield config.address
         return
-    from motewise_sink.runtime.broker import EmbeddedBroker  # amqtt is slow to import
+    port = check_own_broker(config)
+    if config.logins_file is None:
+        from motewise_sink.runtime.trial_broker import trial_broker  # amqtt is slow to import
 
-    logins = rights.read_logins(config.logins_file, site.root) if config.logins_file else None
-    if logins is not None and not config.username:
+        with trial_broker(config.listen, port):
+            yield config.address[0], port
+        return
+    logins = rights.read_logins(config.logins_file, site.root)
+    if not config.username:
         own = logins[OWN_LOGIN] = rights.Login(secrets.token_hex(), rights.Rights())
         client.username_pw_set(OWN_LOGIN, own.password)
-    with EmbeddedBroker(config.listen, config.tcp_port, logins) as embedded:
-        yield config.address[0], embedded.port
+    folder = site.store.path.with_name(site.store.path.name + "-broker")
+    with ChildMosquitto(folder, config.listen, port, logins):
+        yield config.address[0], port
+
+
+def check_own_broker(config: BrokerConfig) -> int:
+    """Raise whatever would keep the sink's own broker from starting, or return its port."""
+    if config.logins_file:
+        require_mosquitto()
+    elif not is_loopback(config.listen):
+        raise InputError(
+            f"the sink's own broker listens on {config.listen!r} only with logins;"
+            " set broker.logins_file, which `motewise init` writes"
+        )
+    family = socket.AF_INET6 if ":" in config.listen else socket.AF_INET
+    give_up = time.monotonic() + PORT_WAIT_S
+    while True:
+        try:
+            with socket.create_server((config.listen, config.tcp_port), family=family) as probe:
+                return probe.getsockname()[1]
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InputError(
+                    f"the sink's own broker cannot listen on {config.listen}:{config.tcp_port}:"
+                    f" {error.strerror}; change broker.listen or broker.port"
+                ) from None
+            if time.monotonic() > give_up:
+                raise InputError(port_taken(config.tcp_port)) from None
+            time.sleep(0.05)
+
+
+def port_taken(port: int) -> str:
+    return (
+        f"port {port} is taken, and the sink's own broker needs it. If the Mosquitto service has"
+        " it, run: sudo systemctl disable --now mosquitto. If another sink has it, stop that or"
+        ' change broker.port. To use the broker that is there, set broker.host = "127.0.0.1"'
+    )

@@ -66,7 +66,7 @@ def fill(site: Site, days: int) -> None:
             for node in NODES:
                 store.add_frame("hall", at, node, 1, seq, payload)
             best = CLASSES[state(at)]
-            given = msgspec.structs.replace(answer, t=millis(at), best=best, set=(best,))
+            given = msgspec.structs.replace(answer, t=millis(at), best=best, classes=(best,))
             store.add_answer("hall", at, encode(given))
             if seq % 5000 == 0:
                 store.commit(now)

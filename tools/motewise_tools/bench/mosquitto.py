@@ -1,15 +1,13 @@
 """A private Mosquitto on a free loopback port, for benchmarks and tests."""
 
 import getpass
-import os
-import shutil
 import socket
 import subprocess
 import time
 from pathlib import Path
 from typing import Self
 
-from motewise.core.errors import InputError
+from motewise_sink.runtime.mosquitto import require_mosquitto
 
 HOST = "127.0.0.1"
 START_TIMEOUT_S = 20
@@ -26,9 +24,7 @@ class Mosquitto:
     host = HOST
 
     def __init__(self, folder: Path, settings: str = "allow_anonymous true") -> None:
-        program = shutil.which("mosquitto", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
-        if program is None:
-            raise InputError("mosquitto is not on PATH; install it from Debian or conda-forge")
+        program = require_mosquitto()
         self.port = free_port()
         self.log = folder / "mosquitto.log"
         config = folder / "private-mosquitto.conf"

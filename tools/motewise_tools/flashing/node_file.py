@@ -2,7 +2,6 @@
 
 import re
 import ssl
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,13 +12,12 @@ from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise.core.frames import FrameWriter
 from motewise_sink.config.schema import Section, check_name, check_topic
-from motewise_sink.config.site_file import section_of
+from motewise_sink.config.toml_file import convert, toml_file
 from motewise_tools.flashing.profiles import Profile, load_profile
 from motewise_tools.flashing.sensor_tables import Sensor, read_sensor
 from motewise_tools.flashing.wiring import wiring_faults
 
 VERSION = 1
-MAX_FILE_BYTES = 1 << 16
 MAX_LOGIN_BYTES = 256
 DAY_S = 86400
 
@@ -114,26 +112,12 @@ def is_node_file(path: Path) -> bool:
 def load_node(path: Path) -> NodeFile:
     if not path.is_file():
         raise InputError(f"there is no node file {path}; `motewise init` writes them")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over {MAX_FILE_BYTES >> 10} KB, too large for a node file")
-    try:
-        return _node(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            "and in 'single' ones if it has \\ or \""
-        ) from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with toml_file(path, VERSION) as tables:
+        return _node(tables, path.parent)
 
 
 def _node(tables: dict[str, Any], folder: Path) -> NodeFile:
-    version = tables.get("version")
-    if isinstance(version, int) and version != VERSION:
-        raise InputError(f"version is {version}, but this Motewise reads {VERSION}; upgrade it")
-    settings = section_of(tables, Settings, folder, "")
+    settings = convert(tables, Settings, folder)
     profile = load_profile(settings.board)
     sensors = [read_sensor(at + 1, table, folder) for at, table in enumerate(settings.sensors)]
     faults = list(wiring_faults(sensors, profile, sleeps=settings.battery is not None))

@@ -1,4 +1,4 @@
-"""A whole site in one process: the embedded broker, the real sink and the simulated building.
+"""A whole site in one process: a trial broker, the real sink and the simulated building.
 
 The nodes start with two days' readings in their outboxes. Once the sink has them it is told what
 was going on then, and nothing more: every later answer is its own.
@@ -16,7 +16,7 @@ from typing import Self
 from motewise.stream.results import Answer
 from motewise_sink.config import BrokerConfig, Site, StoreConfig, WebConfig, ZoneConfig
 from motewise_sink.labels.commands import LabelSpans
-from motewise_sink.runtime.mqtt_link import make_client
+from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.sink import Sink
 from motewise_tools.simulation.building import DAY_S, building
 from motewise_tools.simulation.fleet import Fleet, Truth

@@ -1,6 +1,5 @@
 """Runs a fleet in real time, with one MQTT connection for each node, all on the caller's thread."""
 
-import selectors
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from paho.mqtt.client import Client
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
+from motewise_sink.runtime.mqtt_client import Poller
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.labels import Labeller
 
@@ -38,7 +38,8 @@ class LiveFleet:
         self._address = address
         self._where = f"the broker at {address[0]}:{address[1]}"
         names = [*fleet.nodes, LABELLER] if labeller else fleet.nodes
-        self._clients = {name: self._prepare(name, make_client(name)) for name in names}
+        self._make_client = make_client
+        self._clients = {name: self._new_client(name) for name in names}
         self._reached = False
         self._refusal: str | None = None
         self._replies: list[bytes] = []
@@ -47,13 +48,14 @@ class LiveFleet:
 
     def __enter__(self) -> Self:
         _allow_open_files(len(self._clients) + SPARE_FILES)
-        self._selector = selectors.DefaultSelector()
+        self._poller = Poller()
         return self
 
     def __exit__(self, *error: object) -> None:
-        for name in self._clients:
-            self._cut(name)
-        self._selector.close()
+        for client in self._clients.values():
+            if sock := client.socket():
+                sock.close()
+        self._poller.close()
 
     def now(self) -> float:
         """Unix time that never steps, as a node's uptime never does."""
@@ -63,12 +65,7 @@ class LiveFleet:
         """Do what is due, waiting up to TEND_S for it."""
         if self.now() >= self._tend_at:
             self._tend()
-        wait_s = max(0, min(self.fleet.due, self._tend_at) - self.now())
-        for key, events in self._selector.select(wait_s):
-            if events & selectors.EVENT_WRITE:
-                key.data.loop_write()
-            if events & selectors.EVENT_READ:
-                key.data.loop_read()
+        self._poller.poll(self._clients.values(), min(self.fleet.due, self._tend_at) - self.now())
         if self._refusal:
             raise InputError(self._refusal)
         for name, topic, payload in self.fleet.advance(self.now()):
@@ -82,9 +79,7 @@ class LiveFleet:
         for name, client in self._clients.items():
             if name != LABELLER and not self.fleet.alive(name):
                 self._cut(name)
-            elif client.socket():
-                client.loop_misc()
-            elif dials < DIALS_AT_ONCE and now >= self._dial_at:
+            elif not client.socket() and dials < DIALS_AT_ONCE and now >= self._dial_at:
                 dials += 1
                 self._dial(client)
         if self._labeller and LABELLER in self.online:
@@ -106,23 +101,19 @@ class LiveFleet:
 
     def _cut(self, name: str) -> None:
         """Hang up without a goodbye, so that the broker publishes the last will."""
-        self._clients[name]._sock_close()  # paho has no public way to do that
+        if sock := self._clients[name].socket():
+            sock.close()
+            self._closed(self._clients[name], name)
+            self._clients[name] = self._new_client(name)
 
-    def _prepare(self, name: str, client: Client) -> Client:
-        read, both = selectors.EVENT_READ, selectors.EVENT_READ | selectors.EVENT_WRITE
+    def _new_client(self, name: str) -> Client:
+        client = self._make_client(name)
         client.user_data_set(name)
         if name != LABELLER:
             client.will_set(self._status_topic(name), b"offline", retain=True)
         client.on_connect, client.on_subscribe = self._connected, self._subscribed
-        client.on_message, client.on_socket_close = self._message, self._closed
-        client.on_socket_open = lambda c, _, sock: self._watch(c, sock, read)
-        client.on_socket_register_write = lambda c, _, sock: self._watch(c, sock, both)
-        client.on_socket_unregister_write = lambda c, _, sock: self._watch(c, sock, read)
+        client.on_message, client.on_disconnect = self._message, self._closed
         return client
-
-    def _watch(self, client: Client, sock: Any, events: int) -> None:
-        known = sock in self._selector.get_map()
-        (self._selector.modify if known else self._selector.register)(sock, events, client)
 
     def _status_topic(self, name: str) -> str:
         return protocol.up_topic(self.fleet.root, name, "status")
@@ -151,8 +142,7 @@ class LiveFleet:
         else:
             self.fleet.receive(message.topic, message.payload, self.now())
 
-    def _closed(self, client: Client, name: str, sock: Any) -> None:
-        self._selector.unregister(sock)
+    def _closed(self, client: Client, name: str, *_: Any) -> None:
         self.online.discard(name)
         if name != LABELLER:
             self.fleet.disconnected(name)

@@ -13,7 +13,7 @@ from motewise_sink.config import BrokerConfig, Site, ZoneConfig
 from motewise_sink.config.rights import read_logins
 from motewise_sink.config.schema import VERSION
 from motewise_sink.config.site_file import FILE_NAME
-from motewise_sink.runtime.mqtt_link import make_client
+from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.store import StoreReader
 from motewise_tools.simulation.building import CLASSES, room
 from motewise_tools.simulation.live import LABELLER

@@ -5,17 +5,20 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+
+from paho.mqtt.client import MQTTMessage
 
 from motewise.core.errors import InputError
 from motewise_sink.adapters.disk import RESERVE_BYTES
 from motewise_sink.config import Site
 from motewise_sink.config.rights import read_logins
-from motewise_sink.config.site_file import check_private, find_site, load_site, read_secret
-from motewise_sink.runtime.broker import EmbeddedBroker
+from motewise_sink.config.secret_files import check_private, read_secret
+from motewise_sink.config.site_file import find_site, load_site
 from motewise_sink.runtime.clock import JUMP_S, SystemClock
-from motewise_sink.runtime.mqtt_link import make_client
+from motewise_sink.runtime.mqtt_client import make_client
+from motewise_sink.runtime.site_broker import check_own_broker, port_taken
 from motewise_sink.store import StoreError, StoreReader
+from motewise_tools.site.listener import Listener
 
 Finding = tuple[bool, str]  # whether it is fine, and its text
 
@@ -111,15 +114,15 @@ def _broker(site: Site) -> Iterator[Finding]:
     where = "{}:{}".format(*broker.address)
     try:
         refusal, status = _ask_broker(site)
-    except (OSError, UnicodeError) as error:
+    except OSError as error:
         if broker.host is not None or not isinstance(error, ConnectionRefusedError):
             raise InputError(f"cannot reach {where}: {error}") from None
-        EmbeddedBroker(broker.listen, logins={} if broker.logins_file else None)  # for its errors
+        check_own_broker(broker)
         yield True, f"the sink is not running; it will start its own broker on {where}"
         return
     if broker.host is None and status != b"online" and (broker.username or not broker.logins_file):
-        cause = f"the broker there refuses us ({refusal})" if refusal else "another broker has it"
-        yield False, f"the sink's own broker needs {where}, but {cause}; check broker.host and port"
+        cause = f"the broker there refuses us ({refusal})" if refusal else "another broker is there"
+        yield False, f"{cause}: {port_taken(broker.tcp_port)}"
     elif refusal and broker.host:
         yield False, f"{where} refuses the sink: {refusal}; check username and password_file"
     else:
@@ -128,29 +131,18 @@ def _broker(site: Site) -> Iterator[Finding]:
 
 def _ask_broker(site: Site) -> tuple[str | None, bytes | None]:
     """Why the login was refused, if it was; and the sink's retained status."""
-    client = make_client(site.broker)
-    reasons: list[Any] = []
-    statuses: list[bytes] = []
-    client.on_connect = lambda _, __, ___, reason, ____: reasons.append(reason)
-    client.on_message = lambda _, __, message: statuses.append(bytes(message.payload))
+    topic = site.sink_topic("status")
+    heard: dict[str, bytes] = {}
 
-    def wait_for(heard: list[Any], timeout_s: float) -> None:
-        end = time.monotonic() + timeout_s
-        while not heard and time.monotonic() < end and not client.loop(0.1):
-            pass
+    def hear(message: MQTTMessage) -> None:
+        heard[message.topic] = bytes(message.payload)
 
-    client.connect(*site.broker.address)
-    try:
-        wait_for(reasons, BROKER_TIMEOUT_S)
-        if not reasons:
-            raise ConnectionError("it does not answer in MQTT; check the port and tls")
-        if reasons[0].is_failure:
-            return str(reasons[0]), None
-        client.subscribe(site.sink_topic("status"))
-        wait_for(statuses, RETAINED_WAIT_S)
-        return None, next(iter(statuses), None)
-    finally:
-        client.disconnect()
+    with Listener(make_client(site.broker), hear, BROKER_TIMEOUT_S) as listener:
+        if refusal := listener.connect(site.broker.address):
+            return refusal, None
+        listener.subscribe(topic)
+        listener.listen(RETAINED_WAIT_S, until=lambda: topic in heard)
+    return None, heard.get(topic)
 
 
 def _clock(site: Site) -> Iterator[Finding]:

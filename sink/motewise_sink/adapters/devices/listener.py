@@ -37,7 +37,7 @@ class Devices(Adapter):
                 self._add(Feeder(gateway, config, gateway.zones[name].sources[config.name]), config)
         births = [self._birth] if self._bridges else []
         # In this order, so that a retained "offline" comes before the values that it voids.
-        self.filters = [*self._bridges, *self._availability, *self._channels, *births]
+        self.topics = [*self._bridges, *self._availability, *self._channels, *births]
 
     def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
         document = payloads.parse(payload)

@@ -24,18 +24,39 @@ ANNOUNCED = "home assistant topics"  # the fact that lists what the broker retai
 
 
 class Withdrawal(Adapter):
-    """Clears what an earlier run left on the broker, but for the topics in `kept`."""
+    """Clears what an earlier run left on the broker, but for the topics in `kept`.
+
+    The broker retains no trace of a removal, and Home Assistant may be away, as it is when the
+    broker restarts with the sink. So removals are owed until it has announced itself.
+    """
 
     def __init__(self, gateway: Host, kept: Iterable[str] = ()) -> None:
         self._store = gateway.store
         self._kept = dict.fromkeys(kept)
         earlier = msgspec.json.decode(self._store.fact(ANNOUNCED) or b"[]")
         self._stale = [topic for topic in earlier if topic not in self._kept]
+        self.topics = [_birth_topic(gateway)] if self._stale else []
 
     def connected(self, now: float) -> Iterable[Message]:
+        return self._remove(still_owed=self._stale)
+
+    def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
+        return self._remove(still_owed=[]) if _is_birth(payload, retained) else ()
+
+    def _remove(self, still_owed: list[str]) -> list[Message]:
         if self._kept or self._stale:
-            self._store.set_fact(ANNOUNCED, messages.encode(list(self._kept)))
-        return [Message(topic, b"", retain=True) for topic in self._stale]
+            self._store.set_fact(ANNOUNCED, messages.encode([*self._kept, *still_owed]))
+        removals = [Message(topic, b"", retain=True) for topic in self._stale]
+        self._stale = still_owed
+        return removals
+
+
+def _birth_topic(gateway: Host) -> str:
+    return f"{gateway.site.home_assistant.prefix}/status"
+
+
+def _is_birth(payload: bytes, retained: bool) -> bool:
+    return payload == b"online" and not retained
 
 
 class HomeAssistant(Adapter):
@@ -51,7 +72,7 @@ class HomeAssistant(Adapter):
         for view in self._views.values():
             self._retained |= view.everything(gateway.started)
         self._withdrawal = Withdrawal(gateway, self._retained)
-        self.filters = [f"{gateway.site.home_assistant.prefix}/status", *self._selectors]
+        self.topics = [_birth_topic(gateway), *self._selectors]
         self.due = -math.inf
 
     def connected(self, now: float) -> Iterable[Message]:
@@ -61,8 +82,8 @@ class HomeAssistant(Adapter):
     def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
         zone = self._selectors.get(topic)
         if zone is None:
-            self._birth_heard |= payload == b"online" and not retained
-            return ()
+            self._birth_heard |= _is_birth(payload, retained)
+            return self._withdrawal.receive(topic, payload, now, retained)
         if retained:
             raise Refused("malformed", "a retained choice would label again at every connect")
         self._rates[zone].spend(now)

@@ -4,16 +4,16 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 from getpass import getpass
-from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 
 from motewise.core.errors import InputError
 from motewise_sink.config import Site, rights
 from motewise_sink.config.addresses import is_loopback
-from motewise_sink.runtime.mqtt_link import make_client
+from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.runtime.site_broker import site_broker
 from motewise_tools.site.discovery.survey import Survey
+from motewise_tools.site.listener import Listener
 from motewise_tools.terminal import tell, working
 
 CONNECT_S = 20
@@ -25,23 +25,35 @@ def listen(site: Site, survey: Survey, topic: str, seconds: float) -> None:
     client = _client(site)
     where = "the broker at {}:{}".format(*site.broker.address)
 
-    def hear(_: Client, __: Any, message: MQTTMessage) -> None:
+    def hear(message: MQTTMessage) -> None:
         survey.hear(message.topic, bytes(message.payload), time.time(), message.retain)
 
-    client.on_message = hear
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
+    with (
+        ExitStack() as broker,
+        Listener(client, hear, CONNECT_S) as listener,
+        suppress(KeyboardInterrupt),
+    ):
         try:
-            _dial(client, site, stack)
-        except (OSError, UnicodeError) as error:
+            try:
+                refusal = listener.connect(site.broker.address)
+            except ConnectionRefusedError:
+                if site.broker.host is not None:
+                    raise
+                refusal = listener.connect(broker.enter_context(site_broker(site, client)))
+                tell(["the sink is not running, so its broker runs here meanwhile"])
+            if refusal:
+                raise InputError(
+                    f"{where} refuses us: {refusal}; check the user and the password file"
+                )
+            _subscribe(listener, topic, where)
+        except OSError as error:
             raise InputError(f"cannot reach {where}: {error}") from None
-        stack.callback(client.disconnect)
-        _subscribe(client, topic, where)
         tell([f"listening to {where} for {seconds:g} s; Ctrl-C ends it sooner"])
         end = time.monotonic() + seconds
         with working("Listening") as status:
             while (left_s := end - time.monotonic()) > 0:
                 status.update(f"Listening: {len(survey):,} streams, {left_s:.0f} s to go")
-                if not _run(client, min(left_s, STEP_S)):
+                if not listener.listen(min(left_s, STEP_S)):
                     tell([f"lost {where}; this is what was heard until then"])
                     return
 
@@ -68,42 +80,10 @@ def _client(site: Site) -> Client:
     return client
 
 
-def _dial(client: Client, site: Site, stack: ExitStack) -> None:
+def _subscribe(listener: Listener, topic: str, where: str) -> None:
     try:
-        client.connect(*site.broker.address)
-    except ConnectionRefusedError:
-        if site.broker.host is not None:
-            raise
-        client.connect(*stack.enter_context(site_broker(site, client)))
-        tell(["the sink is not running, so its broker runs here meanwhile"])
-
-
-def _subscribe(client: Client, topic: str, where: str) -> None:
-    replies: list[Any] = []
-    client.on_connect = lambda _, __, flags, reason, ___: replies.append(reason)
-    client.on_subscribe = lambda _, __, mid, reasons, ___: replies.extend(reasons)
-    if (reason := _next_reply(client, replies, where)).is_failure:
-        raise InputError(f"{where} refuses us: {reason}; check the user and the password file")
-    try:
-        client.subscribe(topic)
+        refusal = listener.subscribe(topic)
     except ValueError:
         raise InputError(f"--topic {topic!r} is not a topic filter, such as 'tele/#'") from None
-    if _next_reply(client, replies, where).is_failure:
+    if refusal:
         raise InputError(f"{where} does not let us read {topic!r}; give a narrower --topic")
-
-
-def _next_reply(client: Client, replies: list[Any], where: str) -> Any:
-    end = time.monotonic() + CONNECT_S
-    while not replies:
-        if (client.loop(STEP_S) or time.monotonic() > end) and not replies:
-            raise InputError(f"{where} does not answer as MQTT does; check the port, and TLS")
-    return replies.pop()
-
-
-def _run(client: Client, seconds: float) -> bool:
-    """Returns whether the connection still holds."""
-    end = time.monotonic() + seconds
-    while (left_s := end - time.monotonic()) > 0:
-        if client.loop(left_s):
-            return False
-    return True

@@ -14,8 +14,8 @@ from motewise.core.errors import InputError
 from motewise.core.protocol import MAX_CHANNELS
 from motewise_sink.adapters import payloads
 from motewise_sink.config import Site, device_kinds
+from motewise_sink.config.mosquitto import MAX_PACKET_BYTES
 from motewise_sink.messages import MAX_OUTSIDE_BYTES
-from motewise_sink.runtime.broker import MAX_PACKET_BYTES
 from motewise_tools.site.discovery import announcements
 from motewise_tools.site.discovery.announcements import BRIDGE_DEVICES, Announced
 

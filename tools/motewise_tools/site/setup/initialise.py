@@ -16,6 +16,7 @@ from motewise.core.errors import InputError
 from motewise_sink.config import Site, rights
 from motewise_sink.config.addresses import is_loopback
 from motewise_sink.config.site_file import FILE_NAME, load_site, site_of
+from motewise_sink.runtime.mosquitto import INSTALL, find_mosquitto
 from motewise_tools.flashing.node_file import Broker
 from motewise_tools.flashing.profiles import load_profile
 from motewise_tools.site.setup.files import Plan, template, text_of
@@ -134,6 +135,8 @@ def _next_steps(site: Site, file: Path, was_there: bool, moved: bool) -> list[st
             steps.append(f"Check the listener line in {conf}; boards need {EVERYWHERE}")
     elif has_nodes and is_loopback(broker.listen):
         steps.append(f"Boards cannot reach {broker.listen}; for them, add --listen {EVERYWHERE}")
+    if broker.logins_file and not broker.host and not find_mosquitto():
+        steps.insert(0, f"Install Mosquitto: {INSTALL}")
     steps.append(f"{start} the sink: motewise sink {_typed(file)}")
     return steps
 

@@ -2,10 +2,10 @@
 
 import getpass
 import re
-import shutil
 import sys
 from pathlib import Path
 
+from motewise_sink.runtime.mosquitto import find_mosquitto
 from motewise_tools.site.setup.files import Plan, template
 
 SINK, MOSQUITTO = "motewise", "motewise-mosquitto"
@@ -13,7 +13,7 @@ SINK, MOSQUITTO = "motewise", "motewise-mosquitto"
 
 def plan_units(plan: Plan, site_file: Path, mosquitto_conf: Path) -> None:
     sink = [sys.executable, "-m", "motewise_tools", "sink", site_file]
-    mosquitto = [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", mosquitto_conf]
+    mosquitto = [find_mosquitto() or "/usr/sbin/mosquitto", "-c", mosquitto_conf]
     for name, description, command, after in (
         (SINK, "Motewise sink", sink, f" {MOSQUITTO}.service"),
         (MOSQUITTO, "Mosquitto for Motewise", mosquitto, ""),

@@ -1,0 +1,22 @@
+"""Files that hold passwords, keys and tokens."""
+
+import os
+from pathlib import Path
+
+from motewise.core.errors import InputError
+
+
+def check_private(path: Path) -> None:
+    """Refuse a secret that anyone but its owner can read."""
+    if not path.is_file():
+        raise InputError(f"the site names {path}, which is not a file")
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        raise InputError(f"{path} holds a secret but is open to others; run: chmod 600 {path}")
+
+
+def read_secret(path: Path) -> str:
+    check_private(path)
+    try:
+        return path.read_text("utf-8-sig").strip("\r\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
