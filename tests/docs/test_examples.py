@@ -89,4 +89,4 @@ def test_json(page):
         shown = messages.decode(messages.ANYTHING, block.content.encode())
         decoder = messages.FRAME if "seq" in shown else msgspec.json.Decoder(Answer)
         message = messages.decode(decoder, block.content.encode())
-        assert set(shown) == set(message.__struct_fields__)
+        assert set(shown) == {field.encode_name for field in msgspec.structs.fields(message)}
