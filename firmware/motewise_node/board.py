@@ -7,15 +7,12 @@ import sys
 import esp32
 import machine
 
-from motewise.core.frames import FrameWriter
 from motewise_node.link import Link
-from motewise_node.models import Models
 from motewise_node.node import Node
 from motewise_node.outbox import Outbox
 from motewise_node.sampler import Sampler
 from motewise_node.sensors import Sensors
-from motewise_node.spool import Spool
-from motewise_node.store import Store
+from motewise_node.store import NodeStore
 from motewise_node.uptime import Uptime, sleep_ms
 
 TYPE_CHECKING = False
@@ -43,9 +40,7 @@ _gc: "Any" = gc  # MicroPython's has more than CPython's
 
 
 class Board:
-    """There is one for each start of the interpreter."""
-
-    def __init__(self, config: "dict[str, Any]", store: Store) -> None:
+    def __init__(self, config: "dict[str, Any]", store: NodeStore) -> None:
         # Collecting early keeps lasting objects close together, which leaves room for a model.
         gc.collect()
         _gc.threshold(COLLECT_BYTES)
@@ -74,7 +69,6 @@ class Board:
             self._battery.resume(frames)
         else:
             self._assemble(origin)
-        _free_constructors()
 
     def step(self) -> int:
         """One turn of the loop. Returns the time since boot."""
@@ -128,20 +122,3 @@ class Board:
             "batch_ms": self._battery and self._config["battery"]["batch_ms"],
         }
         return {key: value for key, value in vitals.items() if value is not None}
-
-
-def _free_constructors() -> None:
-    """Code lives on the heap, and these few kilobytes of it will not run again."""
-    for made_once in (
-        Board,
-        Node,
-        Link,
-        Spool,
-        Outbox,
-        Models,
-        Sampler,
-        Sensors,
-        FrameWriter,
-        Store,
-    ):
-        made_once.__init__ = None  # type: ignore[assignment, method-assign]

@@ -2,7 +2,7 @@
 
 from motewise.core.errors import InputError
 from motewise.core.model import Model
-from motewise_node.store import Store
+from motewise_node.store import NodeStore
 
 ASK_AGAIN_MS = 3000
 MAX_ASK_AGAIN_MS = 60_000
@@ -14,7 +14,7 @@ _ARRIVING = "model-part"
 class Models:
     """A new model collects in the store, and takes the old one's place only once it has run."""
 
-    def __init__(self, store: Store, max_bytes: int) -> None:
+    def __init__(self, store: NodeStore, max_bytes: int) -> None:
         self.max_bytes = max_bytes
         self.running: Model | None = None
         self.refused: tuple[int, str, int] | None = None  # id, cause, when

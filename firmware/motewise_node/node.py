@@ -12,7 +12,7 @@ from motewise.core.protocol import ROOT, down_topic, up_topic
 from motewise_node import VERSION, messages
 from motewise_node.models import Models, describe
 from motewise_node.outbox import RESEND_MS, Entry, Outbox
-from motewise_node.store import Store
+from motewise_node.store import NodeStore
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Node:
         period_ms: int,
         root: str = ROOT,
         max_model: int = 65536,
-        store: "Store | None" = None,
+        store: "NodeStore | None" = None,
         outbox: "Outbox | None" = None,
         vitals: "Callable[[], dict[str, Any]]" = dict,
     ) -> None:
@@ -52,7 +52,7 @@ class Node:
         self.mass: list[float] | None = None  # of the last sample
         self.answered = False  # whether the sink has answered health on this connection
         self.received_ms = self.malformed = 0
-        self._store = Store() if store is None else store
+        self._store = NodeStore() if store is None else store
         self.outbox = Outbox(self._store) if outbox is None else outbox
         self.models = Models(self._store, max_model)
         self._own_period_ms = period_ms

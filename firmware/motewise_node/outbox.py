@@ -6,7 +6,7 @@ others since, so a sink that is down is not flooded through the broker's queue.
 
 from motewise.core.frames import identify
 from motewise_node.spool import Spool
-from motewise_node.store import Store
+from motewise_node.store import NodeStore
 
 RESEND_MS = 5000
 
@@ -28,7 +28,7 @@ class Outbox:
     """
 
     def __init__(
-        self, store: Store, ram_bytes: int = 1 << 17, ram_ms: int = 1 << 50, burst: int = 64
+        self, store: NodeStore, ram_bytes: int = 1 << 17, ram_ms: int = 1 << 50, burst: int = 64
     ) -> None:
         self.spool = Spool(store)
         self.recent: list[Entry] = []

@@ -7,7 +7,7 @@ the ranges that are still unconfirmed.
 
 from motewise.core.frames import identify
 from motewise_node import packing
-from motewise_node.store import Store
+from motewise_node.store import NodeStore
 
 FILE_BYTES = 15 * 1024  # a file takes no further batch once it is this long
 RESERVE_BYTES = 192 * 1024  # stays free, for a new model and new firmware
@@ -16,7 +16,7 @@ _PREFIX = "outbox-"
 
 
 class Spool:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: NodeStore) -> None:
         self._store = store
         floor, self.dropped, self.lost = store.load("lost", (0, 0, []))
         names = [name for name in store.names() if name.startswith(_PREFIX)]

@@ -18,7 +18,7 @@ FOLDER = "data"
 FORMAT = 1  # of everything in the store
 
 
-class Store:
+class NodeStore:
     """Holds its files in RAM."""
 
     def __init__(self, capacity: int = 1 << 21) -> None:
@@ -66,7 +66,7 @@ class Store:
             return default
 
 
-class FlashStore(Store):
+class FlashStore(NodeStore):
     def __init__(self, folder: str) -> None:
         self._folder = folder + "/"
         if folder not in os.listdir():

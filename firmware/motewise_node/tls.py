@@ -6,7 +6,7 @@ import time
 import machine
 
 from motewise.core.errors import InputError
-from motewise_node.store import Store
+from motewise_node.store import NodeStore
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _EPOCH_S = 946_684_800 if time.gmtime(0)[0] == 2000 else 0
 class Tls:
     """Judges certificates by the sink's time or, failing that, by the last time known."""
 
-    def __init__(self, store: Store, flashed_ms: int) -> None:
+    def __init__(self, store: NodeStore, flashed_ms: int) -> None:
         self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._context.verify_mode = ssl.CERT_REQUIRED
         try:

@@ -5,7 +5,7 @@ from pyds import MassFunction
 
 from motewise.core import belief
 from motewise.core.errors import InputError
-from motewise_tools.bench.interpreters import run_native
+from support.micropython import run_native
 
 CLASSES, ALL = 4, 0b1111
 

@@ -14,8 +14,9 @@ from motewise.core.arrays_numpy import Numpy
 from motewise.core.errors import InputError
 from motewise.core.model import Model
 from motewise.learn import CredalClassifier
-from motewise_tools.bench.interpreters import run_native, run_ulab
+from motewise_tools.bench.interpreters import run_ulab
 from support.blobs import blobs, with_gaps
+from support.micropython import run_native
 
 X, Y = blobs(2000, gap=0.8)
 ON_A_BOARD = """

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from motewise_node import drivers
 from motewise_node.sensors import Sensors
-from motewise_tools.bench.interpreters import run_native, run_ulab
+from motewise_tools.bench.interpreters import run_ulab
+from support.micropython import run_native
 
 FAKES = Path(__file__).parent.parent / "support/board"
 hexed = bytes.fromhex

@@ -1,21 +1,30 @@
-import re
-from pathlib import Path
+import shlex
+from types import SimpleNamespace
 
 import pytest
-from typer.main import get_command
 
 from motewise_sink.web.api import Api
-from motewise_tools import cli
-from motewise_tools.bench import interfaces
-from motewise_tools.bench.interfaces import costs, routes
+from motewise_tools.bench.interfaces import costs, history, live, routes, start, tables
 from motewise_tools.bench.interfaces.costs import FLAT, LINEAR, Cost
+from support.manual_reader import COMMAND_LINE, find_command, parse
 
 
 def test_no_command_or_route_is_left_out():
-    source = "".join(file.read_text() for file in Path(interfaces.__file__).parent.glob("*.py"))
-    commands = get_command(cli.build()).commands
-    names = [*commands.keys() - {"bench"}, *(f"label {n}" for n in commands["label"].commands)]
-    assert [name for name in names if not re.search(f'"{name}\\b', source)] == []
+    broker = SimpleNamespace(host="127.0.0.1", port=1883)
+    lines = [
+        start.DEMO,
+        *(line.format(count=1, nodes="") for line in start.COMMANDS.values()),
+        *(line.format(broker, 1) for line in live.COMMANDS.values()),
+        *(line for line, _ in tables.COMMANDS.values()),
+        *(history.COMMANDS | history.OF_ALL_HISTORY).values(),
+    ]
+    timed = set()
+    for words in map(shlex.split, lines):
+        parse(words)
+        timed.add(find_command(words)[0])
+    commands = COMMAND_LINE.commands | COMMAND_LINE.commands["label"].commands
+    left_out = {name for name, command in commands.items() if command not in timed}
+    assert left_out == {"label", "bench", "flash"}  # two groups, and one that needs a board
     assert sorted(routes.ROUTES) == sorted(route.path for route in Api(None, None).routes())
 
 
@@ -32,6 +41,13 @@ def test_no_command_or_route_is_left_out():
 def test_growth_in_time_or_in_memory_misses_the_goal(tenfold, most, met):
     measured = [Cost(0.01, 1, 0), Cost(1, 10, 0), tenfold]
     assert costs.growth("it", (1, 2, 20), "rows", measured, most).met == met
+
+
+@pytest.mark.parametrize(
+    ("cost", "met"), [(Cost(1, 10, 9), True), (Cost(1.1, 10, 0), False), (Cost(1, 11, 0), False)]
+)
+def test_an_input_of_one_size_is_held_to_its_budget(cost, met):
+    assert costs.fixed("it", cost, most_s=1, most_mb=10).met == met
 
 
 def test_a_peak_is_the_works_own_and_not_the_benchmarks(tmp_path):

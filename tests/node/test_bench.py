@@ -1,7 +1,5 @@
 """The benchmark's counts, which do not depend on the machine. Its timing is left to it."""
 
-import numpy as np
-
 from motewise_tools.bench import node, node_battery
 
 
@@ -10,7 +8,8 @@ def test_the_heap_goal_holds_on_32_bit_micropython():
     assert heap.met, heap.text
 
 
-def test_the_sink_holds_the_last_mass_until_a_change_or_a_batch():
-    masses = np.array([[0.9, 0.1, 0.0]] * 3 + [[0.1, 0.9, 0.0]] * 70)
-    rows = node_battery.last_sent_rows(masses)
-    assert rows.tolist() == [0] * 3 + [3] * 60 + [63] * 10
+def test_the_sink_answers_for_nodes_whose_radios_mostly_sleep():
+    always, saving = node_battery.compare(node_battery.made_up_room(960))
+    assert always.wakes == [1, 1]
+    assert all(1 / 60 <= share < 0.5 for share in saving.wakes)  # a batch is 60 samples
+    assert max(always.error, saving.error) < 40  # four classes

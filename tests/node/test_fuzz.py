@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from motewise_tools.bench.interpreters import run_native
+from support.micropython import run_native
 from support.node_rig import BOARD
 
 SCRIPTS = Path(__file__).with_name("scripts")

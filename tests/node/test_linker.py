@@ -6,10 +6,10 @@ import dis
 
 import pytest
 
-from motewise_tools.bench.interpreters import run_native
 from motewise_tools.flashing import linker
 from motewise_tools.flashing.linker.joining import Joiner
 from motewise_tools.flashing.linker.pruning import prune
+from support.micropython import run_native
 from support.node_rig import BOARD, flash, last_json
 
 DRIVERS = ["analog", "bh1750", "bme280", "dht22", "digital", "ds18b20", "scd4x", "sht3x", "sht4x"]

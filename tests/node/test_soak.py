@@ -6,9 +6,9 @@ from pathlib import Path
 import mpy_cross
 import pytest
 
-from motewise_tools.bench.interpreters import start_native
 from motewise_tools.bench.mosquitto import Mosquitto
 from support.board.fake_sink import FakeSink
+from support.micropython import start_native
 from support.node_rig import BOARD, flash, serving, trained_model, wait_for
 
 SCRIPT = Path(__file__).with_name("scripts") / "soak_run.py"

@@ -6,7 +6,8 @@ from itertools import groupby
 import pytest
 
 from motewise_sink.config import ZoneConfig
-from motewise_tools.bench.interpreters import start_native, start_ulab
+from motewise_tools.bench.interpreters import start_ulab
+from support.micropython import start_native
 from support.node_rig import BOARD, BOARD_WASM, flash
 from support.sink import Observer, make_site, running_sink, wait_for
 

@@ -12,8 +12,8 @@ import numpy as np
 import paho.mqtt.client as paho
 import pandas as pd
 
-from motewise_tools.bench.interpreters import run_native
 from motewise_tools.flashing import linker
+from support.micropython import run_native
 
 BOARD = Path(__file__).with_name("board")
 BOARD_WASM = Path(__file__).with_name("board_wasm")

@@ -1,22 +1,18 @@
 """Does the sink lose or double anything while it and the broker are killed at random?
 
-Real `Node` objects talk to `motewise sink` through Mosquitto, over a link that loses, delays and
+The simulator's nodes talk to `motewise sink` through Mosquitto, over a link that loses, delays and
 doubles messages in both directions. Someone labels throughout, and repeats until confirmed.
 """
 
-import heapq
-import json
 import random
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import cycle
 from pathlib import Path
 from queue import SimpleQueue
 
 from motewise.core.protocol import ROOT, up_topic, zone_topic
-from motewise_node.node import Node
-from motewise_node.store import Store
 from motewise_sink.gateway.nodes import KINDS
 from motewise_sink.gateway.status import DROPPED
 from motewise_sink.sink import Sink
@@ -32,11 +28,12 @@ from motewise_tools.bench.sink_rig import (
     wait_until,
 )
 from motewise_tools.simulation.faults import Faults, delays
+from motewise_tools.simulation.fleet import Fleet
+from motewise_tools.simulation.labels import Labeller
+from motewise_tools.simulation.scene import Moment, Scene
 
 NODES = [f"n{number}" for number in range(10)]
-PERIOD_MS = 200
-LABEL_EVERY_S = 0.25
-LABEL_RETRY_S = 1.0
+PERIOD_S = 0.2
 LINK = Faults(loss=0.1, duplicates=0.1, delay_s=0.3)
 ZONE = "hall"
 CLASSES = ["empty", "busy"]
@@ -50,91 +47,53 @@ SITE = {
 class Field:
     """The nodes, the person who labels, and their bad link to the broker."""
 
-    def __init__(self, rng: random.Random) -> None:
+    def __init__(self, seed: int) -> None:
         self.publish: Callable[[str, bytes], object]
         self.heard: SimpleQueue[tuple[str, bytes]] = SimpleQueue()
-        self.sampling = True
         self.sink_spoke = False
-        self.produced: dict[tuple[str, int], float] = {}  # readings by node and seq
-        self.confirmed: set[int] = set()  # labels, by their start
-        self._rng = rng
-        self._began = time.monotonic()
-        self._nodes = {
-            name: Node(name, ["x"], rng.getrandbits(48), PERIOD_MS, store=Store(1 << 26))
-            for name in NODES
-        }
-        self._asked: dict[int, float] = {}  # labels that await their reply, and when last sent
-        self._labels = 0
-        self._sample_at = 0.0
-        self._on_the_way: list[tuple[float, int, bool, str, bytes]] = []
-        self._order = count()
-        for node in self._nodes.values():
-            node.connected(0)
-
-    @property
-    def settled(self) -> bool:
-        return not self._asked and not any(len(node.outbox) for node in self._nodes.values())
+        self.produced: Counter[tuple] = Counter()  # node, seq, reading
+        self.labeller = Labeller()
+        self._rng = random.Random(seed)
+        scene = Scene(ZONE, CLASSES, {name: ["x"] for name in NODES}, self._moments())
+        self._fleet = Fleet([scene], PERIOD_S, time.time(), LINK, seed, ROOT, self.labeller.note)
+        for name in NODES:
+            self._fleet.connected(name, time.time())
 
     def run(self, until: Callable[[], object], limit_s: float = DEADLINE_S) -> None:
         end = time.monotonic() + limit_s
         while not until() and time.monotonic() < end:
-            self._step(time.monotonic() - self._began)
+            self._step(time.time())
             time.sleep(0.01)
 
+    def settle(self, died: Callable[[], bool]) -> None:
+        self._fleet.stop_sampling(time.time())
+        self.run(lambda: died() or not self._fleet.unconfirmed + self.labeller.unconfirmed)
+
+    def _moments(self) -> Iterator[Moment]:
+        """The class changes at each one, so that each makes a label."""
+        for seq, name in enumerate(cycle(CLASSES)):
+            readings = {node: float(self._rng.randrange(1000)) for node in NODES}
+            self.produced.update((node, seq, x) for node, x in readings.items())
+            yield Moment({node: [x] for node, x in readings.items()}, name)
+
     def _step(self, now: float) -> None:
-        up_ms = round(now * 1000)
-        if self.sampling:
-            self._produce(now, up_ms)
         for _ in range(self.heard.qsize()):
             self.sink_spoke = True
-            self._carry(now, False, *self.heard.get())
-        for node in self._nodes.values():
-            for topic, payload in node.poll(up_ms):
-                self._carry(now, True, topic, payload)
-        self._ask(now)
-        while self._on_the_way and self._on_the_way[0][0] <= now:
-            _, _, upward, topic, payload = heapq.heappop(self._on_the_way)
-            if upward:
+            topic, payload = self.heard.get()
+            if not topic.endswith("/reply"):
+                self._fleet.receive(topic, payload, now)
+            elif delays(LINK, self._rng):
+                self.labeller.receive(payload)
+        for _, topic, payload in self._fleet.advance(now):
+            self.publish(topic, payload)
+        for topic, payload in self.labeller.advance(now):
+            for _ in delays(LINK, self._rng):
                 self.publish(topic, payload)
-            elif topic.endswith("/reply"):
-                self._take_reply(json.loads(payload))
-            else:
-                self._nodes[topic.split("/")[2]].receive(topic, payload, up_ms)
-
-    def _produce(self, now: float, up_ms: int) -> None:
-        if now >= self._sample_at:
-            self._sample_at = now + PERIOD_MS / 1000
-            for name, node in self._nodes.items():
-                reading = self.produced[name, node.seq] = float(self._rng.randrange(1000))
-                node.sample([reading], up_ms)
-        if now >= self._labels * LABEL_EVERY_S:
-            self._asked[self._labels] = -LABEL_RETRY_S
-            self._labels += 1
-
-    def _ask(self, now: float) -> None:
-        for start, sent in list(self._asked.items())[:10]:
-            if now - sent >= LABEL_RETRY_S:
-                self._asked[start] = now
-                label = {"v": 1, "id": str(start), "do": "label", "class": CLASSES[start % 2]}
-                label |= {"start": start * 1000, "end": start * 1000 + 1000}
-                self._carry(
-                    now, True, zone_topic(ROOT, ZONE, "command"), json.dumps(label).encode()
-                )
-
-    def _take_reply(self, reply: dict) -> None:
-        if reply["ok"]:
-            self._asked.pop(int(reply["id"]), None)
-            self.confirmed.add(int(reply["id"]))
-
-    def _carry(self, now: float, upward: bool, topic: str, payload: bytes) -> None:
-        for delay_s in delays(LINK, self._rng):
-            arrival = now + delay_s
-            heapq.heappush(self._on_the_way, (arrival, next(self._order), upward, topic, payload))
 
 
 def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[Goal]:
     rng = random.Random(seed)
-    field = Field(random.Random(seed))
+    field = Field(seed)
     filters = [f"{ROOT}/node/+/down/+", zone_topic(ROOT, ZONE, "reply")]
     with (
         Mosquitto(folder) as broker,
@@ -157,15 +116,14 @@ def kills(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
             for victim in victims:
                 victim.start()
         progress("Waiting for the outboxes to empty")
-        field.sampling = False
-        field.run(lambda: field.settled or sink.died())
+        field.settle(sink.died)
     with StoreReader(sink.site.store.path) as store:
         yield from _audit(store, field, number)
 
 
 def _audit(store: StoreReader, field: Field, kills: int) -> Iterator[Goal]:
     stored: Counter[tuple] = Counter((f.source, f.seq, f.body.r["x"]) for f in store.frames(ZONE))
-    produced: Counter[tuple] = Counter((*key, reading) for key, reading in field.produced.items())
+    produced = field.produced
     lost, extra = (produced - stored).total(), (stored - produced).total()
     sound = store.value("PRAGMA integrity_check") == "ok"
     yield Goal(
@@ -173,11 +131,13 @@ def _audit(store: StoreReader, field: Field, kills: int) -> Iterator[Goal]:
         " (goal: none)",
         sound and bool(produced) and not lost and not extra,
     )
-    labels = Counter(round(entry.start) for entry in store.label_log(ZONE))
-    wrong = sum(labels[start] != 1 for start in field.confirmed)
+    starts = [entry.start for entry in store.label_log(ZONE)]
+    confirmed, waiting = field.labeller.confirmed, field.labeller.unconfirmed
+    lost, doubled = max(0, confirmed - len(set(starts))), len(starts) - len(set(starts))
     yield Goal(
-        f"of {len(field.confirmed):,} confirmed labels, {wrong} lost or doubled (goal: none)",
-        bool(field.confirmed) and not wrong,
+        f"of {confirmed:,} confirmed labels, {lost} lost and {doubled} doubled;"
+        f" {waiting} never confirmed (goal: none)",
+        bool(confirmed) and not lost + doubled + waiting,
     )
 
 

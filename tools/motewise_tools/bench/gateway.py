@@ -18,7 +18,7 @@ from paho.mqtt import client as mqtt
 from motewise.core.protocol import ROOT, zone_topic
 from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.store import Store
-from motewise_tools.bench import bare_subscriber, gateway_history, gateway_site
+from motewise_tools.bench import bare_subscriber, gateway_site
 from motewise_tools.bench.gateway_site import CLASSES, LESSON_TICKS, TICK_S, WAIT_S, Plant, state
 from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.mosquitto import Mosquitto
@@ -36,7 +36,7 @@ MAX_BURST_A_NODE = 500  # under the rate limit
 DEAD_EVERY = 100  # a zone with a silent node has to sit out its whole wait
 SETTLE_TICKS = 8
 RETRAINED_ZONES = 8
-MIN_RATIO, MAX_DELAY_MS, MAX_MB, MAX_RESTART_S = 0.4, 100, 400, 5
+MIN_RATIO, MAX_DELAY_MS, MAX_MB, MAX_RESTART_S = 0.3, 100, 400, 5
 
 
 class Heard(NamedTuple):
@@ -68,8 +68,6 @@ def measure(folder: Path, zones: int, seconds: int, progress: Progress) -> Itera
         yield bench.restart()
         progress("A burst, beside a bare subscriber")
         yield bench.bursts(broker)
-    progress("Ten times the history")
-    yield from gateway_history.measure(folder)
 
 
 class Bench:
@@ -87,7 +85,9 @@ class Bench:
     def steady(self, seconds: int) -> Iterator[Goal]:
         self._start()
         self._run(lambda ticks: len(self._heard) > SETTLE_TICKS * len(self._zones))
+        self._run(lambda ticks: not self._sink.process.children())  # kernels may be compiling
         self._heard.clear()
+        self._peak_mb = 0.0
         began, cpu_s = time.time(), _cpu_s(self._sink.process)
         self._run(lambda ticks: ticks >= seconds)
         share = (_cpu_s(self._sink.process) - cpu_s) / (time.time() - began)

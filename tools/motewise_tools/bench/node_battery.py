@@ -1,25 +1,35 @@
-"""Battery mode against a radio that wakes for every sample.
+"""Battery mode against a radio that is always on, through real nodes and a real gateway.
 
-Each node learns from every other stretch of 120 rows, and the rest is scored. The answer is
-Dempster's combination of the masses that the nodes last sent.
+The zone learns from every other stretch of 120 rows. The rest is then played twice with no labels,
+and the sink's answers are scored.
 """
 
+from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from motewise.core import belief
 from motewise.core.errors import InputError
-from motewise.core.model import Model
-from motewise.learn import CredalClassifier
 from motewise_node.radio import Radio
+from motewise_sink.config import Site, StoreConfig, ZoneConfig
+from motewise_sink.gateway import Gateway
+from motewise_sink.labels.commands import LabelSpans
+from motewise_sink.store import Store
 from motewise_tools.bench.goals import Goal
+from motewise_tools.simulation.fleet import Fleet
+from motewise_tools.simulation.playback import moments_of
+from motewise_tools.simulation.scene import Scene
+from motewise_tools.simulation.virtual import VirtualNetwork
 from motewise_tools.tables import read_table
 from motewise_tools.tables.options import TableOptions
 
-PERIOD_MS = 30_000
+ZONE = "room"
+START_S = 1_800_000_000
+PERIOD_S = 30
+PHASE = 0.2
 BATCH_MS = 1_800_000
 STRETCH_ROWS = 120
 MIN_SAVING = 10
@@ -51,49 +61,85 @@ def made_up_room(rows: int = 3000) -> Recording:
     return Recording("a made-up room", pd.DataFrame(columns), people.astype(str))
 
 
+class Score(NamedTuple):
+    error: float  # in percent
+    wakes: list[float]  # of each node's radio, as a share of its samples
+
+
 def measure(recording: Recording) -> Goal:
-    scored = np.arange(len(recording.labels)) // STRETCH_ROWS % 2 == 1
-    classes, masses = node_masses(recording, ~scored)
-    last_sent = [last_sent_rows(mass) for mass in masses]
-    woke = np.array([rows == np.arange(len(rows)) for rows in last_sent])[:, scored]
-    truth = recording.labels[scored]
-    always = error([mass[scored] for mass in masses], classes, truth)
-    saving = error(
-        [mass[rows[scored]] for mass, rows in zip(masses, last_sent, strict=True)], classes, truth
-    )
+    always, saving = compare(recording)
+    fewer = 1 / float(np.mean(saving.wakes))
     return Goal(
-        f"battery mode on {recording.name}: {1 / woke.mean():.1f} times fewer radio wakes "
-        f"(the busiest of {len(masses)} nodes: {1 / woke.mean(axis=1).max():.1f}), error "
-        f"{saving:.2f}% against {always:.2f}%; at least {MIN_SAVING} times, for at most "
-        f"{MAX_EXTRA_ERROR:g} point",
-        1 / woke.mean() >= MIN_SAVING and saving - always <= MAX_EXTRA_ERROR,
+        f"battery mode on {recording.name}: {fewer:.1f} times fewer radio wakes "
+        f"(the busiest of {len(saving.wakes)} nodes: {1 / max(saving.wakes):.1f}), error "
+        f"{saving.error:.2f}% against {always.error:.2f}%; at least {MIN_SAVING} times, for at "
+        f"most {MAX_EXTRA_ERROR:g} point",
+        fewer >= MIN_SAVING and saving.error - always.error <= MAX_EXTRA_ERROR,
     )
 
 
-def node_masses(recording: Recording, taught: np.ndarray) -> tuple[list[str], list[np.ndarray]]:
+def compare(recording: Recording) -> tuple[Score, Score]:
+    """With the radios always on, and in battery mode."""
+    scored = np.arange(len(recording.labels)) // STRETCH_ROWS % 2 == 1
+    taught, rest = _scene(recording, ~scored), [_scene(recording, scored) for _ in range(2)]
+    zone = ZoneConfig(
+        classes=taught.classes, nodes=list(taught.channels), tick_s=PERIOD_S, wait_s=0
+    )
+    site = Site(zones={ZONE: zone}, store=StoreConfig(commit_s=0))
+    scores = []
+    with Store() as store, TemporaryDirectory() as folder:
+        now = _teach(Gateway(site, START_S, store), taught, recording.labels[~scored])
+        for scene, batch_ms in zip(rest, (None, BATCH_MS), strict=True):
+            store.copy_to(path := Path(folder, f"{batch_ms}.db"))
+            with Store(path) as copy:
+                gateway = Gateway(site, now, copy)
+                scores.append(_play(gateway, scene, recording.labels[scored], batch_ms))
+    return scores[0], scores[1]
+
+
+def _scene(recording: Recording, rows: np.ndarray) -> Scene:
     columns = recording.readings.columns
-    masses = []
-    for own in columns.groupby(columns.str.split("_").str[0]).values():
-        readings = recording.readings[own]
-        model = Model(CredalClassifier().fit(readings[taught], recording.labels[taught]).to_bytes())
-        masses.append(model.masses(readings.to_numpy()))
-    return model.classes, masses
+    channels = {n: list(own) for n, own in columns.groupby(columns.str.split("_").str[0]).items()}
+    values = {n: recording.readings[own][rows].to_numpy(float) for n, own in channels.items()}
+    moments = moments_of(values, recording.labels[rows].tolist())
+    return Scene(ZONE, sorted(set(recording.labels.tolist())), channels, moments)
 
 
-def last_sent_rows(masses: np.ndarray) -> np.ndarray:
-    """For each row, the last one at which the radio was woken."""
-    radio, rows = Radio(BATCH_MS), [0]
-    for row, mass in enumerate(masses.tolist()):
-        due = radio.is_due(mass, row * PERIOD_MS)
-        if due:
-            radio.succeeded(mass, row * PERIOD_MS)
-        rows.append(row if due else rows[-1])
-    return np.array(rows[1:])
+def _teach(gateway: Gateway, scene: Scene, labels: np.ndarray) -> float:
+    """Returns the time at which the zone has its models."""
+    network = VirtualNetwork(Fleet([scene], PERIOD_S, START_S, phase=PHASE), gateway, START_S)
+    spans = []
+    for name, run in groupby(labels.tolist()):
+        start = network.now
+        network.leap(len(list(run)) * PERIOD_S)
+        spans.append((start, network.now, name))
+    gateway.command(ZONE, LabelSpans(spans), network.now)
+    network.leap(PERIOD_S)
+    if not (status := gateway.status(network.now).zones[ZONE]).model_version:
+        raise InputError(f"the zone has learned nothing: {status.training_note}")
+    return network.now
 
 
-def error(masses: list[np.ndarray], classes: list[str], truth: np.ndarray) -> float:
-    wrong = 0
-    for label, row in zip(truth, np.stack(masses, axis=1).tolist(), strict=True):
-        fused = belief.dempster([belief.from_list(mass) for mass in row], len(classes))
-        wrong += classes[np.argmax(belief.pignistic(fused, len(classes)))] != label
-    return 100 * wrong / len(truth)
+def _play(gateway: Gateway, scene: Scene, truth: np.ndarray, batch_ms: int | None) -> Score:
+    start = gateway.started
+    fleet = Fleet([scene], PERIOD_S, start, phase=PHASE, vitals=lambda: {"batch_ms": batch_ms})
+    network = VirtualNetwork(fleet, gateway, start)
+    network.leap(0)  # the nodes fetch their models
+    radios = {name: Radio(batch_ms or 0) for name in fleet.nodes}  # with 0, it is always due
+    wakes = dict.fromkeys(radios, 0)
+    for _ in truth:
+        for name in radios:
+            fleet.disconnected(name)
+        network.leap(PERIOD_S / 2)
+        up_ms = round((network.now - start) * 1000)
+        for name, radio in radios.items():
+            if radio.is_due(fleet.nodes[name].mass, up_ms):
+                fleet.connected(name, network.now)
+                radio.succeeded(fleet.nodes[name].mass, up_ms)
+                wakes[name] += 1
+        network.leap(0)
+        network.leap(PERIOD_S / 2)
+    gateway.commit(network.now)
+    best = [answer.best for answer in gateway.store.answers(ZONE, start)]
+    wrong = [said != name for said, name in zip(best, truth, strict=True)]
+    return Score(100 * float(np.mean(wrong)), [count / len(truth) for count in wakes.values()])

@@ -1,7 +1,11 @@
 """Run a benchmark. With --check, exit 1 when a goal is missed."""
 
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -9,6 +13,15 @@ Check = Annotated[bool, typer.Option("--check", help="Exit 1 if a goal is missed
 Part = Literal["start", "tables", "library", "history", "live"]
 
 app = typer.Typer(help=__doc__, no_args_is_help=True)
+
+
+@contextmanager
+def _workshop() -> Iterator[tuple[Path, Callable[[str], None]]]:
+    """A scratch folder, and a way to show progress."""
+    from motewise_tools.terminal import working
+
+    with TemporaryDirectory() as folder, working("Measuring") as status:
+        yield Path(folder), status.update
 
 
 @app.command("faults")
@@ -19,19 +32,14 @@ def bench_faults(
     check: Check = False,
 ) -> None:
     """Kill the sink and Mosquitto at random, and count what is lost or doubled."""
-    import logging
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-
-    from rich.console import Console
 
     from motewise_tools.bench import faults, goals
 
     logging.getLogger("motewise_sink").setLevel(logging.ERROR)
-    with TemporaryDirectory() as folder, Console(stderr=True).status("Starting") as status:
+    with _workshop() as (folder, progress):
         measured = [
-            *faults.kills(Path(folder), kills, seed, status.update),
-            *faults.flood(Path(folder), malformed, seed, status.update),
+            *faults.kills(folder, kills, seed, progress),
+            *faults.flood(folder, malformed, seed, progress),
         ]
     goals.report(measured, check)
 
@@ -43,15 +51,11 @@ def bench_gateway(
     check: Check = False,
 ) -> None:
     """Measure the sink's speed, delay, memory and start, on one core and real Mosquitto."""
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-
-    from rich.console import Console
 
     from motewise_tools.bench import gateway, goals
 
-    with TemporaryDirectory() as folder, Console(stderr=True).status("Starting") as status:
-        goals.report(gateway.measure(Path(folder), zones, seconds, status.update), check)
+    with _workshop() as (folder, progress):
+        goals.report(gateway.measure(folder, zones, seconds, progress), check)
 
 
 @app.command("interfaces")
@@ -60,18 +64,13 @@ def bench_interfaces(
     check: Check = False,
 ) -> None:
     """Time each command, call, message and route on a small, a usual and a tenfold input."""
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-    from typing import get_args
-
-    from rich.console import Console
 
     from motewise_tools.bench import goals, interfaces
 
     parts = [part] if part else get_args(Part)
     print("CPU time and peak memory on a small input, a usual one, and ten times the usual.")
-    with TemporaryDirectory() as folder, Console(stderr=True).status("Starting") as status:
-        goals.report(interfaces.measure(Path(folder), parts, status.update), check)
+    with _workshop() as (folder, progress):
+        goals.report(interfaces.measure(folder, parts, progress), check)
 
 
 @app.command("labels")
@@ -97,11 +96,9 @@ def bench_node(
     check: Check = False,
 ) -> None:
     """Measure the firmware's heap and inference on ulab, and what battery mode saves."""
-    from rich.console import Console
-
     from motewise_tools.bench import goals, node
 
-    with Console(stderr=True).status("Measuring the node"):
+    with _workshop():
         measured = list(node.measure(data))
     goals.report(measured, check)
 
@@ -136,16 +133,14 @@ def bench_streams(
     check: Check = False,
 ) -> None:
     """Repeat the VFDT and ARC paper's experiments, and score ARC's repairs."""
-    from rich.console import Console
-
     from motewise_tools.bench import goals, streams, streams_recorded
 
     recordings = streams_recorded.load(data)
-    with Console(stderr=True).status("Starting") as status:
+    with _workshop() as (_, progress):
         measured = [
-            *streams.generated(rows, status.update),
-            *streams_recorded.recorded(recordings, status.update),
-            *streams.memory(10 * rows, status.update),
+            *streams.generated(rows, progress),
+            *streams_recorded.recorded(recordings, progress),
+            *streams.memory(10 * rows, progress),
         ]
     for result in measured:
         if isinstance(result, str):

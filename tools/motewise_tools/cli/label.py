@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from motewise_tools.cli.options import Class, For, From, SiteOption, To, Zone
+from motewise_tools.cli.options import Class, For, From, SiteOption, To, Zone, option
+from motewise_tools.site.typed_times import length_s, shown
+from motewise_tools.tables.options import TableOptions
 
 app = typer.Typer(help=__doc__, no_args_is_help=True)
 
@@ -15,7 +17,6 @@ def now(name: Class, length: For = None, zone: Zone = None, site: SiteOption = P
     """It is CLASS from now on, for the zone's label_s unless --for says otherwise."""
     from motewise_sink.labels.commands import LabelNow
     from motewise_tools.site.labelling import carry_out, open_zone
-    from motewise_tools.site.typed_times import length_s
 
     carry_out(*open_zone(site, zone), LabelNow(name, None if length is None else length_s(length)))
 
@@ -63,7 +64,7 @@ def import_labels(
     file: Annotated[Path, typer.Argument(help="A table with start, end and class columns.")],
     zone: Zone = None,
     site: SiteOption = Path(),
-    label: Annotated[str | None, typer.Option(metavar="COL", help="Column of classes.")] = None,
+    label: Annotated[str | None, option("COL", "Column of classes.")] = None,
     timezone: Annotated[
         str | None,
         typer.Option("--timezone", metavar="ZONE", help="Of times that name none. Default: local."),
@@ -71,9 +72,9 @@ def import_labels(
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="How to read 01/02/03.")
     ] = None,
-    separator: Annotated[str | None, typer.Option(metavar="CHAR", help="Between cells.")] = None,
-    header_line: Annotated[int | None, typer.Option(metavar="N", help="Line of the names.")] = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Such as cp1252.")] = "utf-8",
+    separator: Annotated[str | None, option("CHAR", "Between cells.")] = None,
+    header_line: Annotated[int | None, option("N", "Line of the names.")] = None,
+    encoding: Annotated[str, option("NAME", "Such as cp1252.")] = "utf-8",
 ) -> None:
     """Take a table of intervals as labels, all or none. One undo takes them all back."""
     from tzlocal import get_localzone_name
@@ -81,8 +82,6 @@ def import_labels(
     from motewise_sink.labels.commands import LabelSpans
     from motewise_tools.site.intervals import read_intervals
     from motewise_tools.site.labelling import carry_out, classes_of, has_readings, open_zone
-    from motewise_tools.site.typed_times import shown
-    from motewise_tools.tables.options import TableOptions
     from motewise_tools.terminal import tell, working
 
     config, zone = open_zone(site, zone)
@@ -121,14 +120,13 @@ def undo(
 
 @app.command("list")
 def list_labels(
-    count: Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="How many.")] = 20,
+    count: Annotated[int, option("N", "How many.", min=1, max=10**9)] = 20,
     zone: Zone = None,
     site: SiteOption = Path(),
 ) -> None:
     """List the latest labels as they were given, each with its number for undo."""
     from motewise_tools.site.labelling import open_zone
     from motewise_tools.site.stored import history_of
-    from motewise_tools.site.typed_times import shown
 
     config, zone = open_zone(site, zone)
     with history_of(config) as history:
@@ -145,7 +143,7 @@ def list_labels(
 
 @app.command()
 def suggest(
-    count: Annotated[int, typer.Option(min=1, max=50, metavar="N", help="At most so many.")] = 5,
+    count: Annotated[int, option("N", "At most so many.", min=1, max=50)] = 5,
     zone: Zone = None,
     site: SiteOption = Path(),
 ) -> None:
@@ -154,7 +152,6 @@ def suggest(
     from motewise_sink.store.past import ZonePast
     from motewise_tools.site.labelling import open_zone
     from motewise_tools.site.stored import history_of
-    from motewise_tools.site.typed_times import shown
 
     config, zone = open_zone(site, zone)
     with history_of(config) as history:
@@ -170,7 +167,6 @@ def models(zone: Zone = None, site: SiteOption = Path()) -> None:
     """List the models that rollback can go to, newest first."""
     from motewise_tools.site.labelling import open_zone
     from motewise_tools.site.stored import history_of
-    from motewise_tools.site.typed_times import shown
 
     config, zone = open_zone(site, zone)
     with history_of(config) as history:

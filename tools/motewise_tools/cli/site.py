@@ -15,29 +15,23 @@ app = typer.Typer()
 def init(
     folder: Annotated[Path, typer.Argument(help="The site's folder.")] = Path("."),
     zone: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME[=CLASS,...]", help="A zone, and its states. Repeatable."),
+        list[str] | None, option("NAME[=CLASS,...]", "A zone, and its states. Repeatable.")
     ] = None,
-    node: Annotated[
-        list[str] | None, typer.Option(metavar="[ZONE/]NAME", help="A node. Repeatable.")
-    ] = None,
+    node: Annotated[list[str] | None, option("[ZONE/]NAME", "A node. Repeatable.")] = None,
     broker: Annotated[
-        str | None,
-        typer.Option(metavar="HOST", help="Use this broker, and not the sink's own."),
+        str | None, option("HOST", "Use this broker, and not the sink's own.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, metavar="N", help="The broker's. Default: 1883.")
+        int | None, option("N", "The broker's. Default: 1883.", min=1, max=65535)
     ] = None,
     listen: Annotated[
         str | None,
-        typer.Option(
-            metavar="ADDRESS",
-            help="The broker's. Default: 127.0.0.1, or 0.0.0.0 for a new site with nodes.",
+        option(
+            "ADDRESS", "The broker's. Default: 127.0.0.1, or 0.0.0.0 for a new site with nodes."
         ),
     ] = None,
     gateway: Annotated[
-        str | None,
-        typer.Option(metavar="HOST", help="How boards find the broker. Default: HOSTNAME.local."),
+        str | None, option("HOST", "How boards find the broker. Default: HOSTNAME.local.")
     ] = None,
     board: Annotated[str, typer.Option(help="The new nodes' kind of board.")] = "esp32",
 ) -> None:
@@ -192,9 +186,9 @@ def run_status(
 
 @app.command("export")
 def run_export(
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the files go.")],
+    out: Annotated[Path, option("FOLDER", "Where the files go.")],
     site: SiteArgument = Path(),
-    zone: Annotated[str | None, typer.Option(metavar="NAME", help="Only this zone.")] = None,
+    zone: Annotated[str | None, option("NAME", "Only this zone.")] = None,
     start: From = None,
     end: To = None,
 ) -> None:
@@ -223,7 +217,7 @@ def run_export(
 
 @app.command("backup")
 def run_backup(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The .tar.gz to write.")],
+    out: Annotated[Path, option("FILE", "The .tar.gz to write.")],
     site: SiteArgument = Path(),
 ) -> None:
     """Save a site's settings, secrets, history and learning. The sink may be running."""

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from motewise_tools.cli.options import option
 from motewise_tools.tables.options import TableOptions, with_table_options
 
 app = typer.Typer()
@@ -19,7 +20,7 @@ app = typer.Typer()
 @with_table_options
 def train(
     file: Annotated[Path, typer.Argument(help="A table with a column of classes.")],
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    out: Annotated[Path, option("MODEL", "The model file to write.")],
     table_options: TableOptions,
     risk: Annotated[float, typer.Option(help="How often a set may miss the truth.")] = 0.05,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
@@ -54,9 +55,7 @@ def run_classify(
     model: Annotated[Path, typer.Argument(help="A model file from `motewise train`.")],
     file: Annotated[Path, typer.Argument(help="A table; columns are matched by name.")],
     table_options: TableOptions,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
-    ] = None,
+    out: Annotated[Path | None, option("FILE", "Write here, not to standard output.")] = None,
 ) -> None:
     """Answer each row of a table, as CSV."""
     from motewise_tools import terminal
@@ -85,8 +84,7 @@ def run_evaluate(
     file: Annotated[Path, typer.Argument(help="A table with a column of classes.")],
     table_options: TableOptions,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The HTML report. Default: NAME-report.html, here."),
+        Path | None, option("FILE", "The HTML report. Default: NAME-report.html, here.")
     ] = None,
     method: Annotated[
         Literal["credal", "interval", "mean", "knn", "svr"],
@@ -137,11 +135,9 @@ def run_evaluate(
 @with_table_options
 def replay(
     file: Annotated[Path, typer.Argument(help="A recording, with --label naming its classes.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file of answers to write.")],
+    out: Annotated[Path, option("FILE", "The CSV file of answers to write.")],
     table_options: TableOptions,
-    node: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=GLOB", help="A node's columns. Repeatable.")
-    ] = None,
+    node: Annotated[list[str] | None, option("NAME=GLOB", "A node's columns. Repeatable.")] = None,
     risk: Annotated[float, typer.Option(help="How often a set may miss the truth.")] = 0.05,
     rule: Annotated[str, typer.Option(help="How evidence is combined.")] = "learned",
     predictor: Annotated[str, typer.Option(help="How ARC fills gaps.")] = "auto",

@@ -18,7 +18,7 @@ TRIAL_ROWS = 5000  # held-out rows that are answered again with sensors lost
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOut:
     """Held-out answers."""
 
     proba: np.ndarray
@@ -48,8 +48,8 @@ class Trial:
         pairs = self.truth * size + self.proba.argmax(axis=1)
         return np.bincount(pairs, minlength=size * size).reshape(size, size)
 
-    def with_threshold(self, threshold: float) -> "Trial":
-        return Trial(self.proba, smallest_sets(self.proba, threshold), self.truth)
+    def with_threshold(self, threshold: float) -> "HeldOut":
+        return HeldOut(self.proba, smallest_sets(self.proba, threshold), self.truth)
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ class SensorWorth:
 
 @dataclass(frozen=True)
 class Evaluation:
-    whole: Trial  # every labelled row, with the readings that it has
+    whole: HeldOut  # every labelled row, with the readings that it has
     majority_error: float  # of always answering the commonest class of the training rows
-    by_loss: dict[int, Trial]  # by the number of sensors lost
+    by_loss: dict[int, HeldOut]  # by the number of sensors lost
     sensors: list[SensorWorth]  # the one that matters most first
     folds: int
     unseen: list[str]  # classes that some fold had to answer without having met them
@@ -91,7 +91,7 @@ class _HeldOut:
         owners = {c: n for n, columns in enumerate(examples.sensors.values()) for c in columns}
         self.sensor_of_column = [owners[name] for name in self.readings]
 
-    def answer(self, rows: np.ndarray, lost: np.ndarray | None = None) -> Trial:
+    def answer(self, rows: np.ndarray, lost: np.ndarray | None = None) -> HeldOut:
         """`lost` says, for each row or for all, which sensors are silent."""
         readings = self.readings.iloc[rows]
         if lost is not None:
@@ -104,7 +104,7 @@ class _HeldOut:
             if held.any():
                 place = np.ix_(held, model.classes_)
                 proba[place], sets[place] = _predict(model, readings[held])
-        return Trial(proba, sets, self.examples.truth[rows])
+        return HeldOut(proba, sets, self.examples.truth[rows])
 
 
 def _predict(model: Any, readings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -80,9 +80,12 @@ def growth(name: str, sizes: Sequence[int], unit: str, costs: Sequence[Cost], mo
     )
 
 
-def fixed(name: str, cost: Cost) -> Goal:
-    """For an interface whose input has one size. It only has to work."""
-    return Goal(f"{name}: {shown([cost])} (one size, so no goal)", True)
+def fixed(name: str, cost: Cost, most_s: float, most_mb: float) -> Goal:
+    """An input of one size has no growth to judge, so it has a budget."""
+    return Goal(
+        f"{name}: {shown([cost])} (goal: {most_s:g} s, {most_mb:g} MB)",
+        cost.cpu_s <= most_s and cost.peak_mb <= most_mb,
+    )
 
 
 def shown(costs: Sequence[Cost]) -> str:

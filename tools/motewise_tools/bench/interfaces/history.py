@@ -11,11 +11,10 @@ from motewise_sink.config import Site
 from motewise_sink.gateway import training
 from motewise_sink.sink import Sink
 from motewise_sink.store import Store
-from motewise_tools.bench import gateway_history
-from motewise_tools.bench.gateway_history import CLASSES, DAY_S, DAYS
 from motewise_tools.bench.goals import Goal
-from motewise_tools.bench.interfaces import routes
+from motewise_tools.bench.interfaces import lived_site, routes
 from motewise_tools.bench.interfaces.costs import FLAT, LINEAR, Cost, growth, of_command
+from motewise_tools.bench.interfaces.lived_site import CLASSES, DAY_S, DAYS
 from motewise_tools.bench.mosquitto import Mosquitto, free_port
 from motewise_tools.bench.sink_rig import SinkProcess, wait_until
 
@@ -51,7 +50,7 @@ def measure(folder: Path) -> Iterator[Goal]:
 
     with Mosquitto(folder) as broker:
         sinks = [_lived_in(site, broker, days) for site, days in zip(folders, SIZES, strict=True)]
-        _start(sinks[0])  # the first run compiles the kernels
+        _start(sinks[0])  # or the first would pay for a cold disk cache
         yield growth("sink, until it answers", SIZES, "days", list(map(_start, sinks)), FLAT)
         with ExitStack() as stack:
             running = [stack.enter_context(Sink(sink.site)) for sink in sinks]
@@ -64,8 +63,8 @@ def measure(folder: Path) -> Iterator[Goal]:
 
 
 def _lived_in(folder: Path, broker: Mosquitto, days: int) -> SinkProcess:
-    sink = SinkProcess(folder, broker, gateway_history.SITE | {"web": {"port": free_port()}})
-    gateway_history.fill(sink.site, days)
+    sink = SinkProcess(folder, broker, lived_site.SITE | {"web": {"port": free_port()}})
+    lived_site.fill(sink.site, days)
     _train(sink.site)
     _write_diary(folder / "diary.csv", days)
     return sink

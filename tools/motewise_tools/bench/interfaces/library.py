@@ -13,6 +13,7 @@ from motewise_tools.bench.interfaces.costs import LINEAR, fixed, growth, of_call
 from motewise_tools.bench.interfaces.recording import recording
 
 FEW, MANY = (100, 1_000, 10_000), (100, 20_000, 200_000)
+SMALL_CALL = 0.02, 5  # seconds and MB
 
 Call = Callable[[np.ndarray, np.ndarray], object]
 
@@ -39,8 +40,8 @@ def measure(folder: Path) -> Iterator[Goal]:
         yield growth(name, sizes, "rows", costs, LINEAR)
     for learner in (model, tree):
         name = f"{type(learner).__name__}.to_bytes and from_bytes"
-        yield fixed(name, *of_calls(partial(_copy, learner)))
-    yield fixed("HoeffdingTree.rules", *of_calls(tree.rules))
+        yield fixed(name, of_calls(partial(_copy, learner))[0], *SMALL_CALL)
+    yield fixed("HoeffdingTree.rules", of_calls(tree.rules)[0], *SMALL_CALL)
 
 
 def _row_by_row(x: np.ndarray, y: np.ndarray) -> None:

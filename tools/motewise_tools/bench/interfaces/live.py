@@ -25,6 +25,10 @@ MESSAGES = (100, 5_000, 50_000)
 LABELS = 100  # a zone refuses many more at once
 DEVICES = (3, 30, 300)
 NODES = (3, 30, 300)
+COMMANDS = {
+    "simulate": "simulate --host {0.host} --port {0.port} --seconds 2 --nodes {1}",
+    "discover": "discover --host {0.host} --port {0.port} --seconds 1 --topic zigbee2mqtt/#",
+}
 ZONE = "z0"
 DEVICE_TOPIC = "zigbee2mqtt/probe"
 
@@ -60,7 +64,7 @@ def _into_the_sink(folder: Path, broker: Mosquitto) -> Iterator[Goal]:
             sender.cost(make(MESSAGES[0]))  # loads the kernels
             costs = [sender.cost(make(size)) for size in MESSAGES]
             yield growth(f"MQTT, {name}", MESSAGES, "at once", costs, LINEAR)
-        yield fixed(f"MQTT, {LABELS} labels", sender.cost(sender.labels(LABELS)))
+        yield fixed(f"MQTT, {LABELS} labels", sender.cost(sender.labels(LABELS)), 0.5, 400)
 
 
 class _Sender:
@@ -109,8 +113,8 @@ def _payloads(size: int) -> Messages:
 
 
 def _simulate(folder: Path, broker: Mosquitto) -> Goal:
-    line = f"simulate --host {broker.host} --port {broker.port} --seconds 2 --nodes "
-    of_command(folder, f"{line}{max(NODES)} --write-site drafted")
+    line = COMMANDS["simulate"]
+    of_command(folder, line.format(broker, max(NODES)) + " --write-site drafted")
     tables = tomllib.loads((folder / "drafted" / FILE_NAME).read_text())
     heard: list[str] = []
     with (
@@ -119,12 +123,12 @@ def _simulate(folder: Path, broker: Mosquitto) -> Goal:
     ):
         sink.start()
         wait_until(lambda: sink.died() or heard, "the first answer")
-        costs = [of_command(folder, f"{line}{nodes}") for nodes in NODES]
+        costs = [of_command(folder, line.format(broker, nodes)) for nodes in NODES]
     return growth("simulate for 2 s", NODES, "nodes", costs, LINEAR)
 
 
 def _discover(folder: Path, broker: Mosquitto) -> Goal:
-    line = f"discover --host {broker.host} --port {broker.port} --seconds 1 --topic zigbee2mqtt/#"
+    line = COMMANDS["discover"].format(broker)
     costs = []
     with client(broker, [DEVICE_TOPIC], lambda *_: None) as paho:
         for devices in DEVICES:

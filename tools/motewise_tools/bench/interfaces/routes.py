@@ -11,8 +11,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 from motewise_sink.messages import millis
 from motewise_sink.sink import Sink
 from motewise_sink.web.server import STATIC
-from motewise_tools.bench.gateway_history import CLASSES, DAY_S
 from motewise_tools.bench.interfaces.costs import Cost, of_calls
+from motewise_tools.bench.interfaces.lived_site import CLASSES, DAY_S
 from motewise_tools.simulation.building import building
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.script import Switches

@@ -16,6 +16,11 @@ from motewise_tools.flashing.profiles import BOARDS
 
 MAX_HELP_S = 0.3
 NODES = (1, 10, 100)
+COMMANDS = {
+    "init": "init site{count} {nodes}",
+    "sink --check": "sink site{count} --check",
+}
+DEMO = "demo --headless --seconds 5"
 BEFORE_UPLOAD = """
 import pathlib, sys
 from motewise_tools import cli
@@ -28,15 +33,16 @@ bundle.build(node_file.load_node(pathlib.Path(sys.argv[1])), 0)
 def measure(folder: Path) -> Iterator[Goal]:
     wall_s = min(of_command(folder, "--help").wall_s for _ in range(REPEATS))
     yield Goal(f"--help: {wall_s:.2f} s on the clock (goal: {MAX_HELP_S})", wall_s <= MAX_HELP_S)
-    lines = {
-        "init": lambda n: f"init site{n} " + " ".join(f"--node hall/n{i}" for i in range(n)),
-        "sink --check": lambda n: f"sink site{n} --check",
-    }
-    for name, line in lines.items():
-        yield growth(name, NODES, "nodes", [of_command(folder, line(n)) for n in NODES], LINEAR)
+    for name, line in COMMANDS.items():
+        costs = [of_command(folder, line.format(count=n, nodes=_options(n))) for n in NODES]
+        yield growth(name, NODES, "nodes", costs, LINEAR)
     node = folder / "node.toml"
     node.write_text((BOARDS / "examples/room.toml").read_text())
     node.chmod(0o600)
     cost = of_python(folder, "-c", BEFORE_UPLOAD, str(node))
-    yield fixed("flash, and doctor on a node, up to where they need a board", cost)
-    yield fixed("demo for 5 s", of_command(folder, "demo --headless --seconds 5"))
+    yield fixed("flash, and doctor on a node, up to where they need a board", cost, 3, 150)
+    yield fixed("demo for 5 s", of_command(folder, DEMO), 12, 400)
+
+
+def _options(nodes: int) -> str:
+    return " ".join(f"--node hall/n{i}" for i in range(nodes))
