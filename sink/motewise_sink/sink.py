@@ -8,7 +8,7 @@ from motewise.stream.results import Answer
 from motewise_sink.adapters.devices.listener import Devices
 from motewise_sink.adapters.disk import DiskKeeper
 from motewise_sink.adapters.home_assistant.announcer import HomeAssistant, Withdrawal
-from motewise_sink.adapters.label_topics import Commands, NowLabels, TopicLabels
+from motewise_sink.adapters.label_topics import Requests, TopicLabels
 from motewise_sink.adapters.uplink import Uplink
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
@@ -71,7 +71,7 @@ class Sink(GatewayLoop):
 def site_adapters(gateway: Gateway) -> Iterator[Adapter]:
     """The adapters that the site asks for."""
     site = gateway.site
-    yield from (NowLabels(gateway), Commands(gateway), DiskKeeper(gateway))
+    yield from (Requests(gateway, "label"), Requests(gateway, "command"), DiskKeeper(gateway))
     for name, zone in site.zones.items():
         if zone.label_topic:
             yield TopicLabels(gateway, name, zone.label_topic)

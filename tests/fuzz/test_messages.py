@@ -5,7 +5,7 @@ import json
 import pytest
 
 from motewise.core import protocol
-from motewise_sink.adapters.label_topics import Commands, NowLabels
+from motewise_sink.adapters.label_topics import Requests
 from motewise_sink.config import Site
 from motewise_sink.labels.commands import LabelSpans
 from support.fuzzing import ODD_TEXT, fuzz, mutated
@@ -42,7 +42,7 @@ def valid(number, model):
 
 def test_messages_from_nodes_and_people():
     rig = Rig(Site(zones={"hall": hall()}))
-    for adapter in (NowLabels(rig.gateway), Commands(rig.gateway)):
+    for adapter in (Requests(rig.gateway, "label"), Requests(rig.gateway, "command")):
         rig.gateway.attach(adapter)
     spans = [(*rig.live(name, 20), name) for name in ("empty", "busy") * 2]
     rig.gateway.command("hall", LabelSpans(spans), rig.now)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motewise.core.errors import InputError
-from motewise_sink.adapters.label_topics import Commands, NowLabels, TopicLabels
+from motewise_sink.adapters.label_topics import Requests, TopicLabels
 from motewise_sink.config import LabelTopicConfig, Site
 from motewise_sink.labels.commands import LabelNow, LabelSpans, Undo, execute
 from motewise_sink.store import Store
@@ -91,8 +91,8 @@ def test_one_zone_cannot_undo_the_labels_of_another():
 
 def listening(label_topic=None):
     rig = Rig()
-    rig.gateway.attach(NowLabels(rig.gateway))
-    rig.gateway.attach(Commands(rig.gateway))
+    rig.gateway.attach(Requests(rig.gateway, "label"))
+    rig.gateway.attach(Requests(rig.gateway, "command"))
     if label_topic:
         rig.gateway.attach(TopicLabels(rig.gateway, "hall", label_topic))
     return rig

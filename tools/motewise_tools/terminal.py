@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import typer
-from rich import progress
-from rich.console import Console
-from rich.status import Status
 
 
-def working(task: str) -> Status:
+def working(task: str) -> Any:
+    from rich.console import Console  # here, to keep `--help` quick
+
     return Console(stderr=True).status(task)
 
 
 def track(items: Iterable[Any], task: str) -> Iterator[Any]:
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True)
     hidden = not console.is_terminal
     yield from progress.track(items, task, console=console, transient=True, disable=hidden)

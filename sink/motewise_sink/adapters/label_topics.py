@@ -1,6 +1,7 @@
 """Labels and commands that come over MQTT."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
@@ -10,29 +11,23 @@ from motewise_sink.config import LabelTopicConfig
 from motewise_sink.gateway.adapter import Adapter, Host
 from motewise_sink.gateway.rate_limit import COMMANDS_PER_S, RateLimit
 from motewise_sink.labels import requests
-from motewise_sink.labels.commands import (
-    FROM_TOPIC,
-    Command,
-    LabelNow,
-    Reply,
-)
+from motewise_sink.labels.commands import FROM_TOPIC, LabelNow, Reply
 from motewise_sink.labels.current import running_label
 from motewise_sink.messages import Message, Refused
 from motewise_sink.store.actions import origin_at
 
 
-class _Requests(Adapter):
-    """Carries out the requests on one topic of each zone, and replies to each."""
+class Requests(Adapter):
+    """Carries out the requests on each zone's `label` or `command` topic, and replies to each."""
 
-    def __init__(self, gateway: Host, kind: str) -> None:
+    def __init__(self, gateway: Host, kind: Literal["label", "command"]) -> None:
+        self.queued = kind == "command"  # those mean the same whenever they arrive
+        self._parse = requests.from_command_topic if self.queued else requests.from_label_topic
         self._gateway = gateway
         root = gateway.site.root
         self._zones = {protocol.zone_topic(root, zone, kind): zone for zone in gateway.site.zones}
         self._rates = {zone: RateLimit(COMMANDS_PER_S) for zone in gateway.site.zones}
         self.topics = list(self._zones)
-
-    def parse(self, payload: bytes) -> Command:
-        raise NotImplementedError
 
     def receive(self, topic: str, payload: bytes, now: float, retained: bool) -> Iterable[Message]:
         if retained:
@@ -42,35 +37,13 @@ class _Requests(Adapter):
         self._rates[zone].spend(now)
         try:
             request = requests.request_id(payload)
-            reply = self._gateway.command(zone, self.parse(payload), now, "mqtt", request)
+            reply = self._gateway.command(zone, self._parse(payload), now, "mqtt", request)
         except (InputError, OSError) as error:
             yield Message(reply_topic, messages.encode(Reply(1, False, str(error), id=request)))
             if isinstance(error, InputError):
                 raise
         else:
             yield Message(reply_topic, messages.encode(reply))
-
-
-class NowLabels(_Requests):
-    """`zone/ZONE/label`: it is this class now."""
-
-    def __init__(self, gateway: Host) -> None:
-        super().__init__(gateway, "label")
-
-    def parse(self, payload: bytes) -> Command:
-        return requests.from_label_topic(payload)
-
-
-class Commands(_Requests):
-    """`zone/ZONE/command`: requests that mean the same whenever they arrive."""
-
-    queued = True
-
-    def __init__(self, gateway: Host) -> None:
-        super().__init__(gateway, "command")
-
-    def parse(self, payload: bytes) -> Command:
-        return requests.from_command_topic(payload)
 
 
 class TopicLabels(Adapter):

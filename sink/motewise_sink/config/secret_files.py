@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from motewise.core.errors import InputError
+from motewise_sink.config.toml_file import read_text
 
 
 def check_private(path: Path) -> None:
@@ -16,7 +17,4 @@ def check_private(path: Path) -> None:
 
 def read_secret(path: Path) -> str:
     check_private(path)
-    try:
-        return path.read_text("utf-8-sig").strip("\r\n")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    return read_text(path).strip("\r\n")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from paho.mqtt.client import Client
@@ -37,9 +37,7 @@ class GatewayLoop:
         self.clock = SystemClock()
         self.compiler = BackgroundCompiler()
         self.connected = threading.Event()
-        self._calls: SimpleQueue[tuple[Callable[[Gateway, float], Any], Future[Any]]] = (
-            SimpleQueue()
-        )
+        self._calls: SimpleQueue[tuple[Callable, Future]] = SimpleQueue()
         self._stopping = False
         self._wake: Callable[[], None] = lambda: None  # until there is a link
         self._ended: Future[None] = Future()
@@ -89,10 +87,6 @@ class GatewayLoop:
     def status(self, zone: str | None = None) -> SiteStatus:
         return self.call(lambda gateway, now: gateway.status(now, zone))
 
-    def rules(self, zone: str) -> list[str]:
-        self.site.zone(zone)
-        return self.call(lambda gateway, now: gateway.zones[zone].zone.rules())
-
     def command(
         self, zone: str, command: Command, origin: str = "api", request: str | None = None
     ) -> Reply:
@@ -105,9 +99,8 @@ class GatewayLoop:
 
     def _make_link(self, client: Client, address: tuple[str, int]) -> BrokerLink:
         self._filters = self._gateway.subscriptions()
-        stale = set(msgspec.json.decode(self._gateway.store.fact("filters") or "[]")) - set(
-            self._filters
-        )
+        earlier = msgspec.json.decode(self._gateway.store.fact("filters") or "[]")
+        stale = set(earlier) - set(self._filters)
         will = Message(self.site.sink_topic("status"), b"offline", retain=True)
         link = BrokerLink(client, address, will, self._filters, stale)
         link.on_ready, link.on_trouble, link.on_message = self._ready, self._trouble, self._receive

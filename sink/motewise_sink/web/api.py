@@ -113,7 +113,10 @@ class Api:
         return _json(views.zone_in_full(self._sink.status(name), self._sink.site, name))
 
     def rules(self, request: Request) -> Response:
-        return _json({"rules": self._sink.rules(self._zone(request))})
+        zone = self._zone(request)
+        return _json(
+            {"rules": self._sink.call(lambda gateway, _: gateway.zones[zone].zone.rules())}
+        )
 
     async def command(self, request: Request) -> Response:
         zone = self._zone(request)

@@ -9,6 +9,8 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
+from motewise_tools.terminal import working
+
 Check = Annotated[bool, typer.Option("--check", help="Exit 1 if a goal is missed.")]
 Part = Literal["start", "tables", "library", "history", "live"]
 
@@ -18,7 +20,6 @@ app = typer.Typer(help=__doc__, no_args_is_help=True)
 @contextmanager
 def _workshop() -> Iterator[tuple[Path, Callable[[str], None]]]:
     """A scratch folder, and a way to show progress."""
-    from motewise_tools.terminal import working
 
     with TemporaryDirectory() as folder, working("Measuring") as status:
         yield Path(folder), status.update

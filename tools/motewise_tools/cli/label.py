@@ -1,33 +1,35 @@
 """Tell a zone what its state is or was, and take that back."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from motewise_tools.cli.options import Class, For, From, SiteOption, To, Zone, option
-from motewise_tools.site.typed_times import length_s, shown
 from motewise_tools.tables.options import TableOptions
 
+if TYPE_CHECKING:
+    from motewise_tools.site.labelling import Labelling
+
 app = typer.Typer(help=__doc__, no_args_is_help=True)
+
+
+def _open(site: Path, zone: str | None) -> "Labelling":
+    from motewise_tools.site.labelling import Labelling
+
+    return Labelling(site, zone)
 
 
 @app.command()
 def now(name: Class, length: For = None, zone: Zone = None, site: SiteOption = Path()) -> None:
     """It is CLASS from now on, for the zone's label_s unless --for says otherwise."""
-    from motewise_sink.labels.commands import LabelNow
-    from motewise_tools.site.labelling import carry_out, open_zone
-
-    carry_out(*open_zone(site, zone), LabelNow(name, None if length is None else length_s(length)))
+    _open(site, zone).now(name, length)
 
 
 @app.command("end")
 def end_label(zone: Zone = None, site: SiteOption = Path()) -> None:
     """End the label that is running."""
-    from motewise_sink.labels.commands import LabelNow
-    from motewise_tools.site.labelling import carry_out, open_zone
-
-    carry_out(*open_zone(site, zone), LabelNow(None))
+    _open(site, zone).now(None)
 
 
 @app.command()
@@ -40,9 +42,7 @@ def was(
     site: SiteOption = Path(),
 ) -> None:
     """It was CLASS from then to then, in local time."""
-    from motewise_tools.site.labelling import label_stretch, open_zone
-
-    label_stretch(*open_zone(site, zone), name, start, end, length)
+    _open(site, zone).was(name, start, end, length)
 
 
 @app.command()
@@ -54,9 +54,7 @@ def clear(
     site: SiteOption = Path(),
 ) -> None:
     """Take the labels off a stretch. Undo brings them back."""
-    from motewise_tools.site.labelling import label_stretch, open_zone
-
-    label_stretch(*open_zone(site, zone), None, start, end, length)
+    _open(site, zone).was(None, start, end, length)
 
 
 @app.command("import")
@@ -79,12 +77,6 @@ def import_labels(
     """Take a table of intervals as labels, all or none. One undo takes them all back."""
     from tzlocal import get_localzone_name
 
-    from motewise_sink.labels.commands import LabelSpans
-    from motewise_tools.site.intervals import read_intervals
-    from motewise_tools.site.labelling import carry_out, classes_of, has_readings, open_zone
-    from motewise_tools.terminal import tell, working
-
-    config, zone = open_zone(site, zone)
     options = TableOptions(
         label=label,
         timezone=timezone or get_localzone_name() or "UTC",
@@ -93,14 +85,7 @@ def import_labels(
         header_line=header_line,
         encoding=encoding,
     )
-    with working(f"Reading {file}"):
-        spans, notes = read_intervals(file, zone, classes_of(config, zone), options)
-    tell(notes)
-    carry_out(config, zone, LabelSpans(spans), "import")
-    first, last = min(span[0] for span in spans), max(span[1] for span in spans)
-    print(f"rows: {len(spans):,}, from {shown(first)} to {shown(last)}")
-    if not has_readings(config, zone, first, last):
-        tell(["no readings are stored for that time, so it teaches nothing yet"])
+    _open(site, zone).import_table(file, options)
 
 
 @app.command()
@@ -112,10 +97,7 @@ def undo(
     site: SiteOption = Path(),
 ) -> None:
     """Take back a label or a whole import; by default, the latest."""
-    from motewise_sink.labels.commands import Undo
-    from motewise_tools.site.labelling import carry_out, open_zone
-
-    carry_out(*open_zone(site, zone), Undo(action))
+    _open(site, zone).undo(action)
 
 
 @app.command("list")
@@ -125,20 +107,7 @@ def list_labels(
     site: SiteOption = Path(),
 ) -> None:
     """List the latest labels as they were given, each with its number for undo."""
-    from motewise_tools.site.labelling import open_zone
-    from motewise_tools.site.stored import history_of
-
-    config, zone = open_zone(site, zone)
-    with history_of(config) as history:
-        log = history.label_log(zone, count)
-    for label in reversed(log):
-        ending = label.start == label.end
-        span = f"{shown(label.start):<19}" + ("" if ending else f" to {shown(label.end)}")
-        name = label.name or ("(label ended)" if ending else "(no label)")
-        origin = label.origin + ", undone" * label.undone
-        print(f"{label.action:>4}  {span:<42}  {name}  ({origin})")
-    if not log:
-        print(f"{zone} has no labels yet")
+    _open(site, zone).show_labels(count)
 
 
 @app.command()
@@ -148,34 +117,13 @@ def suggest(
     site: SiteOption = Path(),
 ) -> None:
     """Point to the past stretches most worth labelling, the best first."""
-    from motewise_sink.labels.suggestions import suggestions
-    from motewise_sink.store.past import ZonePast
-    from motewise_tools.site.labelling import open_zone
-    from motewise_tools.site.stored import history_of
-
-    config, zone = open_zone(site, zone)
-    with history_of(config) as history:
-        found = suggestions(ZonePast(history, zone, config.zones[zone]), count)
-    for start, end, why in found:
-        print(f'--from "{shown(start)}" --to "{shown(end)}"  # {why}')
-    if not found:
-        print(f"{zone} has no unlabelled stretch with readings that would add anything")
+    _open(site, zone).show_suggestions(count)
 
 
 @app.command()
 def models(zone: Zone = None, site: SiteOption = Path()) -> None:
     """List the models that rollback can go to, newest first."""
-    from motewise_tools.site.labelling import open_zone
-    from motewise_tools.site.stored import history_of
-
-    config, zone = open_zone(site, zone)
-    with history_of(config) as history:
-        models = history.models(zone)
-    for model in models:
-        print(f"{model.version:>4}  {shown(model.made):<19}  {model.note}", end="")
-        print("  (in use)" if model.active else "")
-    if not models:
-        print(f"{zone} has no model yet")
+    _open(site, zone).show_models()
 
 
 @app.command()
@@ -185,7 +133,4 @@ def rollback(
     site: SiteOption = Path(),
 ) -> None:
     """Put another model in use; by default, the one before."""
-    from motewise_sink.labels.commands import Rollback
-    from motewise_tools.site.labelling import carry_out, open_zone
-
-    carry_out(*open_zone(site, zone), Rollback(version))
+    _open(site, zone).roll_back(version)

@@ -1,20 +1,22 @@
 """Running with no hardware."""
 
-from functools import partial
+import os
+import threading
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from motewise.core.errors import InputError
+from motewise_tools import terminal
 from motewise_tools.cli.options import option
+from motewise_tools.simulation.stopping import Stop
 from motewise_tools.tables.options import TableOptions, with_table_options
+from motewise_tools.terminal import working
 
 MAX_NODES = 3000  # in rooms of three, the most zones that one sink takes
 NODES = 6
 PERIOD_S = 1.0
-
-_option = partial(option, show_default=False)  # each help text gives its own
 
 app = typer.Typer()
 
@@ -22,18 +24,13 @@ app = typer.Typer()
 @app.command("demo")
 def run_demo(
     seconds: Annotated[
-        float | None, typer.Option(min=0, metavar="N", help="Stop after this long, not at Ctrl-C.")
+        float | None, option("N", "Stop after this long, not at Ctrl-C.", min=0)
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="Only print the answers.")] = False,
     seed: Annotated[int, typer.Option(help="Another seed gives another building.")] = 0,
 ) -> None:
     """Watch answers widen as sensors die, in a simulated building, with no set-up."""
-    import os
-    import threading
     import webbrowser
-
-    from motewise_tools.simulation.stopping import Stop
-    from motewise_tools.terminal import working
 
     # On a fresh install, compiling the kernels takes longer than six nodes could ever gain by it.
     os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
@@ -57,40 +54,36 @@ def simulate(
     site: Annotated[
         Path | None, typer.Argument(help="A site whose nodes, broker and logins to use.")
     ] = None,
-    nodes: Annotated[
-        int | None, _option("N", "How many. Default: 6.", min=1, max=MAX_NODES)
-    ] = None,
-    host: Annotated[str | None, _option("NAME", "Of the broker. Default: 127.0.0.1.")] = None,
-    port: Annotated[int | None, _option("N", "Default: 1883.", min=1, max=65535)] = None,
-    user: Annotated[str | None, _option("NAME", "One login for all the nodes.")] = None,
+    nodes: Annotated[int | None, option("N", "How many. Default: 6.", min=1, max=MAX_NODES)] = None,
+    host: Annotated[str | None, option("NAME", "Of the broker. Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, option("N", "Default: 1883.", min=1, max=65535)] = None,
+    user: Annotated[str | None, option("NAME", "One login for all the nodes.")] = None,
     password_file: Annotated[
-        Path | None, _option("FILE", "Holds the user's password.", exists=True, dir_okay=False)
+        Path | None, option("FILE", "Holds the user's password.", exists=True, dir_okay=False)
     ] = None,
     ca_file: Annotated[
-        Path | None, _option("FILE", "Use TLS, trusting this CA.", exists=True, dir_okay=False)
+        Path | None, option("FILE", "Use TLS, trusting this CA.", exists=True, dir_okay=False)
     ] = None,
     write_site: Annotated[
-        Path | None, _option("FOLDER", "Only write a site for these nodes.")
+        Path | None, option("FOLDER", "Only write a site for these nodes.")
     ] = None,
     period: Annotated[
-        float | None, _option("SECONDS", "Between samples. Default: 1, or the site's tick.")
+        float | None, option("SECONDS", "Between samples. Default: 1, or the site's tick.")
     ] = None,
-    seconds: Annotated[float | None, _option("N", "Stop after this long.", min=0)] = None,
+    seconds: Annotated[float | None, option("N", "Stop after this long.", min=0)] = None,
     labels: Annotated[bool, typer.Option("--labels", help="Send the true labels too.")] = False,
-    seed: Annotated[int, _option("N", "The same seed gives the same readings and faults.")] = 0,
-    loss: Annotated[float, _option("SHARE", "Of messages, lost.")] = 0,
-    duplicates: Annotated[float, _option("SHARE", "Of messages, delivered twice.")] = 0,
-    delay: Annotated[float, _option("SECONDS", "Messages are late by up to this.")] = 0,
-    bursts: Annotated[float, _option("SHARE", "Of the time, a link holds its messages.")] = 0,
-    spikes: Annotated[float, _option("SHARE", "Of readings, far off.")] = 0,
-    stuck: Annotated[float, _option("SHARE", "Of the time, a channel repeats itself.")] = 0,
-    dead: Annotated[float, _option("SHARE", "Of the time, a node is off.")] = 0,
-    spell: Annotated[
-        float, _option("SAMPLES", "Mean length of a lasting fault. Default: 20.")
-    ] = 20,
-    table: Annotated[Path | None, _option("FILE", "Play this table, not the building.")] = None,
+    seed: Annotated[int, option("N", "The same seed gives the same readings and faults.")] = 0,
+    loss: Annotated[float, option("SHARE", "Of messages, lost.")] = 0,
+    duplicates: Annotated[float, option("SHARE", "Of messages, delivered twice.")] = 0,
+    delay: Annotated[float, option("SECONDS", "Messages are late by up to this.")] = 0,
+    bursts: Annotated[float, option("SHARE", "Of the time, a link holds its messages.")] = 0,
+    spikes: Annotated[float, option("SHARE", "Of readings, far off.")] = 0,
+    stuck: Annotated[float, option("SHARE", "Of the time, a channel repeats itself.")] = 0,
+    dead: Annotated[float, option("SHARE", "Of the time, a node is off.")] = 0,
+    spell: Annotated[float, option("SAMPLES", "Mean length of a lasting fault.")] = 20,
+    table: Annotated[Path | None, option("FILE", "Play this table, not the building.")] = None,
     node: Annotated[
-        list[str] | None, _option("NAME=GLOB", "A node and its columns. Repeatable.")
+        list[str] | None, option("NAME=GLOB", "A node and its columns. Repeatable.")
     ] = None,
 ) -> None:
     """Run nodes on this machine against a broker, with faults."""
@@ -136,7 +129,6 @@ def simulate(
 def _play(
     path: Path, options: TableOptions, groups: list[str], nodes: int | None, labels: bool
 ) -> list[Any]:
-    from motewise_tools import terminal
 
     with terminal.working("Reading"):
         from motewise_tools.simulation.playback import playback

@@ -1,5 +1,10 @@
 """Setting a site up, running it and looking after it."""
 
+import gc
+import json
+import logging
+import signal
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +12,8 @@ import typer
 
 from motewise.core.errors import InputError
 from motewise_tools.cli.options import From, SiteArgument, To, option
+from motewise_tools.site.typed_times import open_span
+from motewise_tools.terminal import tell, working
 
 app = typer.Typer()
 
@@ -91,14 +98,11 @@ def discover(
 
 @app.command("sink")
 def run_sink(
-    site: Path = typer.Argument(Path("."), help="The site's TOML file, or its folder."),
+    site: SiteArgument = Path(),
     check: bool = typer.Option(False, "--check", help="Only check the site file."),
     answers: bool = typer.Option(False, "--answers", help="Log every change of an answer."),
 ) -> None:
     """Run the gateway until Ctrl-C or SIGTERM."""
-    import gc
-    import logging
-    import signal
 
     from motewise_sink.config.site_file import find_site, load_site
 
@@ -118,11 +122,11 @@ def run_sink(
     log.info("%s", summary)
     if not sources:
         log.warning("the site names no node or device, so there is nothing to listen to")
-    shown: dict[str, tuple[str, ...]] = {}
+    last: dict[str, tuple[str, ...]] = {}
 
     def show(zone: str, answer: Answer) -> None:
-        if shown.get(zone) != answer.classes:
-            shown[zone] = answer.classes
+        if last.get(zone) != answer.classes:
+            last[zone] = answer.classes
             log.info("%s is %s: %s", zone, " or ".join(answer.classes) or "unknown", answer.reason)
 
     sink = Sink(config, show if answers else None)
@@ -168,7 +172,6 @@ def run_status(
     ] = False,
 ) -> None:
     """Show each zone's answer, its sensors and any alerts."""
-    import json
 
     from motewise_sink.config.site_file import load_site
     from motewise_tools.site.status import lines, read_status, troubles
@@ -193,13 +196,10 @@ def run_export(
     end: To = None,
 ) -> None:
     """Write each zone's readings, answers and labels as CSV."""
-    import time
 
     from motewise_sink.config.site_file import load_site
     from motewise_sink.store import StoreReader
     from motewise_tools.site.export import KINDS, Export
-    from motewise_tools.site.typed_times import open_span
-    from motewise_tools.terminal import working
 
     config = load_site(site)
     zones = config.zones if zone is None else {zone: config.zone(zone)}
@@ -222,7 +222,6 @@ def run_backup(
 ) -> None:
     """Save a site's settings, secrets, history and learning. The sink may be running."""
     from motewise_tools.site.backup import OUTSIDE, back_up
-    from motewise_tools.terminal import tell, working
 
     with working("Backing up"):
         backup = back_up(site, out)

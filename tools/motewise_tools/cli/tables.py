@@ -10,8 +10,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from motewise_tools import terminal
 from motewise_tools.cli.options import option
 from motewise_tools.tables.options import TableOptions, with_table_options
+from motewise_tools.tables.output import check_target, replacing
+from motewise_tools.tables.spelling import listed
 
 app = typer.Typer()
 
@@ -26,15 +29,12 @@ def train(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
     """Train a node-sized model on a labelled table."""
-    from motewise_tools import terminal
-    from motewise_tools.tables.output import check_target, replacing
 
     check_target(out, file)
     with terminal.working("Reading"):
         from motewise.learn import CredalClassifier
         from motewise_tools.offline.examples import read_examples
         from motewise_tools.offline.splits import choose_split
-        from motewise_tools.tables.spelling import listed
 
         examples = read_examples(file, table_options)
     terminal.tell(examples.notes)
@@ -58,8 +58,6 @@ def run_classify(
     out: Annotated[Path | None, option("FILE", "Write here, not to standard output.")] = None,
 ) -> None:
     """Answer each row of a table, as CSV."""
-    from motewise_tools import terminal
-    from motewise_tools.tables.output import check_target
 
     if out:
         check_target(out, file, model)
@@ -99,8 +97,6 @@ def run_evaluate(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same report.")] = 0,
 ) -> None:
     """Test a method on held-out rows of a table, and write a report with plots."""
-    from motewise_tools import terminal
-    from motewise_tools.tables.output import check_target, replacing
 
     out = out or Path(f"{file.stem}-report.html")
     check_target(out, file)
@@ -144,13 +140,10 @@ def replay(
 ) -> None:
     """Play a recording through the whole network, in virtual time."""
     started = time.monotonic()
-    from motewise_tools import terminal
     from motewise_tools.simulation.recording import node_columns
     from motewise_tools.simulation.replay import Replay, summary
     from motewise_tools.tables import read_table
     from motewise_tools.tables.answers import write_answers
-    from motewise_tools.tables.output import check_target
-    from motewise_tools.tables.spelling import listed
 
     check_target(out, file)
     with terminal.working("Reading"):

@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 
 import typer
-from rich.console import Console
+
+from motewise_tools.terminal import working
 
 Finding = tuple[bool, str]  # whether it is fine, and its text
 
 
 def show(findings: Iterable[Finding], doing: str) -> bool:
     """Returns whether all were fine."""
-    console = Console(stderr=True)
     remaining, all_fine = iter(findings), True
     while True:
-        with console.status(doing):
+        with working(doing):
             finding = next(remaining, None)
         if finding is None:
             return all_fine

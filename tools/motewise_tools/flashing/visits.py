@@ -1,12 +1,9 @@
 """The two visits to a board: to set it up, and to examine it. Each returns whether all is well."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import track
 
 from motewise.core.errors import InputError
 from motewise_tools.flashing import bundle, checks
@@ -16,6 +13,7 @@ from motewise_tools.flashing.node_file import VERSION, NodeFile
 from motewise_tools.flashing.ports import find_port
 from motewise_tools.flashing.report import Finding, show
 from motewise_tools.flashing.upload import installed_config, upload
+from motewise_tools.terminal import track, working
 
 PATIENCE_S = 20  # enough for a new image to format its flash and start
 
@@ -71,18 +69,12 @@ def examine(node: NodeFile, port: str | None) -> bool:
 def _meet(stack: ExitStack, node: NodeFile, port: str) -> Board:
     asleep_s = node.settings.period_s if node.settings.battery else 0
     doing = "Waiting for the board" + "; its reset button wakes it at once" * bool(asleep_s)
-    with Console(stderr=True).status(doing):
+    with working(doing):
         return stack.enter_context(connect(port, PATIENCE_S + asleep_s))
 
 
 def _upload(board: Board, files: dict[str, bytes]) -> None:
-    def progress(paths: list[str]) -> Iterable[str]:
-        console = Console(stderr=True)
-        return track(
-            paths, "Uploading", console=console, transient=True, disable=not console.is_terminal
-        )
-
-    done = upload(board, files, progress)
+    done = upload(board, files, lambda paths: track(paths, "Uploading"))
     findings = [(True, f"kept the board's own {old} as {new}") for old, new in done.set_aside]
     findings.append((True, f"{len(files)} files verified, {len(done.changed)} of them uploaded"))
     show(findings, "Uploading")

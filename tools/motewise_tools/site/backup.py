@@ -14,8 +14,7 @@ from msgspec.structs import astuple
 from motewise.core.errors import InputError
 from motewise_sink.config.site_file import find_site, load_site
 from motewise_sink.store import StoreError, StoreReader
-from motewise_tools.site.private_files import replacing_privately
-from motewise_tools.tables.output import check_target
+from motewise_tools.tables.output import check_target, replacing
 
 SET_UP_FILES = (
     *("nodes", "nodes/*", "secrets", "secrets/*", "systemd", "systemd/*"),
@@ -38,7 +37,7 @@ def back_up(site_path: Path, target: Path) -> Backup:
     check_target(target, *files, *(f"{store}-{ending}" for ending in ("wal", "shm", "lock")))
     StoreReader(store).close()  # a backup with no store must not take the place of a good one
     names = {path: _name(path, folder) for path in files}
-    with replacing_privately(target) as draft, draft.open("wb") as out:
+    with replacing(target, private=True) as draft, draft.open("wb") as out:
         with tarfile.open(fileobj=out, mode="w:gz", compresslevel=1, dereference=True) as tar:
             for path, name in names.items():
                 if path == store:

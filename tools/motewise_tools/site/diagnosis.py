@@ -18,9 +18,9 @@ from motewise_sink.runtime.clock import JUMP_S, SystemClock
 from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.runtime.site_broker import check_own_broker, port_taken
 from motewise_sink.store import StoreError, StoreReader
+from motewise_tools.flashing.report import Finding
 from motewise_tools.site.listener import Listener
-
-Finding = tuple[bool, str]  # whether it is fine, and its text
+from motewise_tools.site.stored import history_of
 
 BROKER_TIMEOUT_S = 5
 RETAINED_WAIT_S = 1
@@ -146,15 +146,11 @@ def _ask_broker(site: Site) -> tuple[str | None, bytes | None]:
 
 
 def _clock(site: Site) -> Iterator[Finding]:
-    clock, last_stored = SystemClock(), 0.0
-    if site.store.path.exists():
-        with StoreReader(site.store.path) as history:
-            last_stored = history.last_commit()
+    with history_of(site) as history:
+        clock, last_stored = SystemClock(), history.last_commit()
     if (behind_s := last_stored - clock.now()) > JUMP_S:
-        yield (
-            False,
-            f"it is {behind_s:,.0f} s behind the store's last write; set it, or turn on NTP",
-        )
+        mend = "set it, or turn on NTP"
+        yield False, f"it is {behind_s:,.0f} s behind the store's last write; {mend}"
     elif clock.synchronised() is False and not site.trust_clock:
         yield False, "NTP has not set it; run `timedatectl set-ntp true`, or set trust_clock = true"
     else:

@@ -13,8 +13,8 @@ from motewise.stream.history import Sample
 from motewise.stream.settings import longest_standing_s
 from motewise_sink.config import ZoneConfig
 from motewise_sink.store import StoreReader
-from motewise_tools.site.private_files import replacing_privately
 from motewise_tools.tables.answers import csv_cell
+from motewise_tools.tables.output import replacing
 
 KINDS = ("readings", "answers", "labels")
 IDLE_TICKS = 64  # a longer time with no frames and no answers was not lived, or was pruned
@@ -40,7 +40,7 @@ class Export:
         """Write one of KINDS, whole or not at all. Returns the row count."""
         writers = {"readings": self._readings, "answers": self._answers, "labels": self._intervals}
         # It tells when a building is empty.
-        with replacing_privately(target) as draft, draft.open("w", encoding="utf-8") as out:
+        with replacing(target, private=True) as draft, draft.open("w", encoding="utf-8") as out:
             return writers[kind](out, draft.parent)
 
     def _readings(self, out: TextIO, folder: Path) -> int:

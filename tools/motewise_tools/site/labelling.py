@@ -1,49 +1,95 @@
-"""What the `label` commands share."""
+"""What the `label` commands do. They act on the store, whether or not the sink is running."""
 
 import time
 from pathlib import Path
 
 from motewise.core.errors import InputError
-from motewise_sink.config import Site
 from motewise_sink.config.site_file import load_site
-from motewise_sink.labels.commands import Command, LabelSpans, execute
+from motewise_sink.labels.commands import Command, LabelNow, LabelSpans, Rollback, Undo, execute
 from motewise_sink.labels.current import zone_classes
-from motewise_sink.store import Store, StoreReader
-from motewise_tools.site.typed_times import shown, span
+from motewise_sink.labels.suggestions import suggestions
+from motewise_sink.store import Store
+from motewise_sink.store.past import ZonePast
+from motewise_tools.site.stored import history_of
+from motewise_tools.site.typed_times import length_s, shown, span
+from motewise_tools.tables.options import TableOptions
+from motewise_tools.terminal import tell, working
 
-ORIGIN = "command line"
-
-
-def open_zone(path: Path, zone: str | None) -> tuple[Site, str]:
-    site = load_site(path)
-    if zone is None and len(site.zones) != 1:
-        raise InputError(f"say which zone with --zone; the site has: {', '.join(site.zones)}")
-    zone = next(iter(site.zones)) if zone is None else zone
-    site.zone(zone)
-    return site, zone
+NO_READINGS = "no readings are stored for that time, so it teaches nothing yet"
 
 
-def classes_of(site: Site, zone: str) -> list[str]:
-    with Store(site.store.path) as store:
-        return zone_classes(store, site, zone)
+class Labelling:
+    """Of one zone, which need not be named if the site has no other. Each method prints."""
 
+    def __init__(self, path: Path, zone: str | None) -> None:
+        self._site = site = load_site(path)
+        if zone is None and len(site.zones) != 1:
+            raise InputError(f"say which zone with --zone; the site has: {', '.join(site.zones)}")
+        self._zone = next(iter(site.zones)) if zone is None else zone
+        self._config = site.zone(self._zone)
 
-def carry_out(site: Site, zone: str, command: Command, origin: str = ORIGIN) -> None:
-    with Store(site.store.path) as store:
-        reply = execute(store, site, zone, command, time.time(), origin)
-    print(f"{zone}: {reply.text}")
+    def now(self, name: str | None, length: str | None = None) -> None:
+        self._carry_out(LabelNow(name, None if length is None else length_s(length)))
 
+    def was(self, name: str | None, start: str | None, end: str | None, length: str | None) -> None:
+        first, last = span(start, end, length, time.time())
+        self._carry_out(LabelSpans([(first, last, name)]))
+        print(f"from {shown(first)} to {shown(last)}")
+        if name is not None and first < time.time() and not self._has_readings(first, last):
+            print(f"note: {NO_READINGS}")
 
-def label_stretch(
-    site: Site, zone: str, name: str | None, start: str | None, end: str | None, length: str | None
-) -> None:
-    first, last = span(start, end, length, time.time())
-    carry_out(site, zone, LabelSpans([(first, last, name)]))
-    print(f"from {shown(first)} to {shown(last)}")
-    if name is not None and first < time.time() and not has_readings(site, zone, first, last):
-        print("note: no readings are stored for that time, so it teaches nothing yet")
+    def import_table(self, file: Path, options: TableOptions) -> None:
+        from motewise_tools.site.intervals import read_intervals  # only this needs pandas
 
+        with working(f"Reading {file}"), history_of(self._site) as history:
+            classes = zone_classes(history, self._site, self._zone)
+            spans, notes = read_intervals(file, self._zone, classes, options)
+        tell(notes)
+        self._carry_out(LabelSpans(spans), "import")
+        first, last = min(one[0] for one in spans), max(one[1] for one in spans)
+        print(f"rows: {len(spans):,}, from {shown(first)} to {shown(last)}")
+        tell([] if self._has_readings(first, last) else [NO_READINGS])
 
-def has_readings(site: Site, zone: str, start: float, end: float) -> bool:
-    with StoreReader(site.store.path) as history:
-        return history.time_of_newest(zone, 1, end) >= start
+    def undo(self, action: int | None) -> None:
+        self._carry_out(Undo(action))
+
+    def roll_back(self, version: int | None) -> None:
+        self._carry_out(Rollback(version))
+
+    def show_labels(self, count: int) -> None:
+        with history_of(self._site) as history:
+            log = history.label_log(self._zone, count)
+        for label in reversed(log):
+            ending = label.start == label.end
+            when = f"{shown(label.start):<19}" + ("" if ending else f" to {shown(label.end)}")
+            name = label.name or ("(label ended)" if ending else "(no label)")
+            origin = label.origin + ", undone" * label.undone
+            print(f"{label.action:>4}  {when:<42}  {name}  ({origin})")
+        if not log:
+            print(f"{self._zone} has no labels yet")
+
+    def show_suggestions(self, count: int) -> None:
+        with history_of(self._site) as history:
+            found = suggestions(ZonePast(history, self._zone, self._config), count)
+        for start, end, why in found:
+            print(f'--from "{shown(start)}" --to "{shown(end)}"  # {why}')
+        if not found:
+            print(f"{self._zone} has no unlabelled stretch with readings that would add anything")
+
+    def show_models(self) -> None:
+        with history_of(self._site) as history:
+            models = history.models(self._zone)
+        for model in models:
+            in_use = "  (in use)" * model.active
+            print(f"{model.version:>4}  {shown(model.made):<19}  {model.note}{in_use}")
+        if not models:
+            print(f"{self._zone} has no model yet")
+
+    def _carry_out(self, command: Command, origin: str = "command line") -> None:
+        with Store(self._site.store.path) as store:
+            reply = execute(store, self._site, self._zone, command, time.time(), origin)
+        print(f"{self._zone}: {reply.text}")
+
+    def _has_readings(self, start: float, end: float) -> bool:
+        with history_of(self._site) as history:
+            return history.time_of_newest(self._zone, 1, end) >= start

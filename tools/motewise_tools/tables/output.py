@@ -21,17 +21,25 @@ def check_target(target: str | Path, *sources: str | Path | None) -> None:
 
 
 @contextmanager
-def replacing(target: str | Path, *sources: str | Path | None) -> Iterator[Path]:
-    """Yield a path to write to, which becomes `target` if the block ends well."""
+def replacing(
+    target: str | Path, *sources: str | Path | None, private: bool = False
+) -> Iterator[Path]:
+    """Yield a path to write to, which becomes `target` if the block ends well.
+
+    With `private`, only its owner can ever read it.
+    """
     check_target(target, *sources)
     if Path(target).exists() and not Path(target).is_file():  # a pipe or a device
+        if private:
+            raise InputError(f"{target} is not a plain file: name a file to write")
         yield Path(target)
         return
     path = Path(target).resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
-        draft.touch()
-        if path.exists():
+        draft.unlink(missing_ok=True)  # whoever has opened a leftover could read on
+        draft.touch(0o600 if private else 0o666, exist_ok=False)
+        if path.exists() and not private:
             shutil.copymode(path, draft)
         yield draft
         draft.replace(path)

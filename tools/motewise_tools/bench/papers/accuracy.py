@@ -46,20 +46,15 @@ def measure(name: str, x: np.ndarray, y: np.ndarray) -> Result:
     folds = list(StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(x, y))
     for trial in (_full_trial, _sampled_trial):
         rng = np.random.default_rng(0)
-        for train, test in folds:
-            trial(result, name, x, y, train, test, rng)
+        for fold in folds:
+            trial(result, name, x, y, fold, rng)
     return result
 
 
 def _full_trial(
-    result: Result,
-    name: str,
-    x: np.ndarray,
-    y: np.ndarray,
-    train: np.ndarray,
-    test: np.ndarray,
-    rng: np.random.Generator,
+    result: Result, name: str, x: np.ndarray, y: np.ndarray, fold: tuple, rng: np.random.Generator
 ) -> None:
+    train, test = fold
     model = METHODS["default"]().fit(x[train], y[train])
     result.model_bytes = max(result.model_bytes, len(model.to_bytes()))
     test = np.tile(test, SMALL_SET_REPEATS if len(x) < SMALL_SET else 1)
@@ -70,14 +65,9 @@ def _full_trial(
 
 
 def _sampled_trial(
-    result: Result,
-    name: str,
-    x: np.ndarray,
-    y: np.ndarray,
-    train: np.ndarray,
-    test: np.ndarray,
-    rng: np.random.Generator,
+    result: Result, name: str, x: np.ndarray, y: np.ndarray, fold: tuple, rng: np.random.Generator
 ) -> None:
+    train, test = fold
     train, test = rng.permutation(train)[:SAMPLE_TRAIN], rng.permutation(test)[:SAMPLE_TEST]
     trials = {gaps: remove(x[test], gaps, rng, SAMPLE_PATTERNS) for gaps in TABLE_2[name]}
     for method, make in METHODS.items():

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from motewise_sink.config import device_kinds
 from motewise_tools.site.discovery.drafting import Found
 from motewise_tools.site.discovery.survey import Stream
+from motewise_tools.site.typed_times import shown_length
 
 HEADINGS = ("STREAM", "VALUE", "UNIT", "RHYTHM", "AGE", "LEFT OUT")
 MAX_COLUMN = 60  # a longer cell pushes only its own row out
@@ -50,7 +51,4 @@ def _age(stream: Stream, now: float) -> str:
 
 
 def _span(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{round(seconds, 1 if seconds < 10 else None):g} s"
+    return f"{round(seconds, 1):g} s" if seconds < 10 else shown_length(seconds)

@@ -4,8 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from motewise.core.errors import InputError
-from motewise_tools.site.private_files import replacing_privately
+from motewise_sink.config.toml_file import read_text
 from motewise_tools.tables.output import replacing
 
 
@@ -16,10 +15,7 @@ def template(file: str, /, **values: object) -> str:
 
 def text_of(path: Path) -> str:
     """Empty if there is no such file."""
-    try:
-        return path.read_text("utf-8-sig") if path.exists() else ""
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    return read_text(path) if path.exists() else ""
 
 
 class Plan:
@@ -43,6 +39,6 @@ class Plan:
         for path, (text, private) in self._files.items():
             done.append(f"{'Added to' if path.exists() else 'Wrote'} {path}")
             path.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
-            with replacing_privately(path) if private else replacing(path) as draft:
+            with replacing(path, private=private) as draft:
                 draft.write_text(text, "utf-8")
         return done
