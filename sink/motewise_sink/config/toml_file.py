@@ -20,7 +20,7 @@ from motewise.core.errors import InputError
 
 MAX_FILE_BYTES = 8 << 20
 
-_WORDS = {
+TYPE_WORDS = {
     bool: "true or false",
     int: "a whole number",
     float: "a number",
@@ -107,13 +107,13 @@ def _problem(value: Any, kind: Any) -> str | None:
         return None if value in kind.values else f"choose among {', '.join(map(str, kind.values))}"
     wanted = _PLAIN[type(kind)]
     if type(value) is not wanted and (type(value), wanted) != (int, float):
-        return f"Expected {_WORDS[wanted]}, got {_WORDS.get(type(value), 'a date or time')}"
+        return f"Expected {TYPE_WORDS[wanted]}, got {TYPE_WORDS.get(type(value), 'a date or time')}"
     if type(value) is int and abs(value) >= 1 << 63:
-        return f"Expected {_WORDS[wanted]} of at most 18 digits"
+        return f"Expected {TYPE_WORDS[wanted]} of at most 18 digits"
     for name, sign in _BOUNDS.items():
         bound = getattr(kind, name, None)
         if bound is not None and not getattr(operator, name)(value, bound):
-            return f"Expected {_WORDS[wanted]} {sign} {bound}".removesuffix(".0")
+            return f"Expected {TYPE_WORDS[wanted]} {sign} {bound}".removesuffix(".0")
     if wanted is list and len(value) < (kind.min_length or 0):
         return f"Expected a list of length >= {kind.min_length}"
     if wanted is list and len(value) > (kind.max_length or len(value)):

@@ -120,12 +120,8 @@ class Gateway:
     @property
     def due(self) -> float:
         """When `advance` next has work, unless a message brings some sooner."""
-        return min(
-            self._poll_at,
-            self._commit_due(),
-            self._zones_due,
-            *(adapter.due for adapter in self._adapters),
-        )
+        adapters_due = (adapter.due for adapter in self._adapters)
+        return min(self._poll_at, self._commit_due(), self._zones_due, *adapters_due)
 
     def advance(self, now: float) -> list[Message]:
         """Do what is due, and return all that there is to publish."""
@@ -265,17 +261,16 @@ class Gateway:
 
     def _advance_zones(self, now: float) -> None:
         for runner in self.zones.values():
-            if answers := runner.advance(now):
-                self._announce(runner, answers, now)
+            for answer in runner.advance(now):
+                self._announce(runner, answer, now)
         self._zones_due = min((runner.due for runner in self.zones.values()), default=math.inf)
 
-    def _announce(self, runner: ZoneRunner, answers: list[Answer], now: float) -> None:
-        for answer in answers:
-            published = runner.record(answer)
-            if self._on_answer:
-                self._on_answer(runner.name, answer)
-            for adapter in self._adapters:
-                self._out.extend(adapter.answered(runner.name, published, now))
+    def _announce(self, runner: ZoneRunner, answer: Answer, now: float) -> None:
+        published = runner.record(answer)
+        if self._on_answer:
+            self._on_answer(runner.name, answer)
+        for adapter in self._adapters:
+            self._out.extend(adapter.answered(runner.name, published, now))
 
     def _commit_due(self) -> float:
         if not self.store.waiting_bytes and not self._unconfirmed:

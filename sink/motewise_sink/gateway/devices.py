@@ -18,9 +18,6 @@ class DeviceRunner(SourceRunner):
         super().__init__(ports, zone_name, zone, config.source)
         self._configured = {channel.name for channel in config.channels}
 
-    def has_sent_all(self, until: float) -> bool:
-        return True  # it is timed on arrival, and so never late
-
     def feed(self, readings: Readings, now: float) -> None:
         self._rate.spend(now)
         self._admit_channels(readings)

@@ -43,7 +43,7 @@ class SourceRunner:
 
     def has_sent_all(self, until: float) -> bool:
         """Whether no frame from before `until` can still be on its way."""
-        raise NotImplementedError
+        return True  # what is timed on arrival is never late
 
     def state(self, now: float) -> str:
         interval_s = self.source.hold_s or self.source.period_s or self._zone.settings.tick_s

@@ -41,7 +41,7 @@ def require_mosquitto() -> str:
 
 
 class ChildMosquitto:
-    """Runs while its `with` block does. It writes its settings anew in `folder` at each start."""
+    """Runs while its `with` block does. It first writes its settings anew, in `folder`."""
 
     def __init__(self, folder: Path, listen: str, port: int, logins: Mapping[str, Login]) -> None:
         self._folder = folder
@@ -59,6 +59,10 @@ class ChildMosquitto:
         self._thread = threading.Thread(target=self._supervise, name="mosquitto", daemon=True)
 
     def __enter__(self) -> Self:
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        for name, text in self._files.items():
+            (self._folder / name).touch(0o600)
+            (self._folder / name).write_text(text, "utf-8")
         self._start()
         self._thread.start()
         return self
@@ -72,10 +76,6 @@ class ChildMosquitto:
         self._thread.join()
 
     def _start(self) -> None:
-        self._folder.mkdir(0o700, parents=True, exist_ok=True)
-        for name, text in self._files.items():
-            (self._folder / name).touch(0o600)
-            (self._folder / name).write_text(text, "utf-8")
         complaint, saved = self._spawn(), self._folder / "mosquitto.db"
         if complaint and "database" in complaint and saved.exists():
             log.warning("Mosquitto starts afresh, as it cannot read %s: %s", saved, complaint)

@@ -17,16 +17,9 @@ from motewise_sink.gateway.nodes import KINDS
 from motewise_sink.gateway.status import DROPPED
 from motewise_sink.sink import Sink
 from motewise_sink.store import StoreReader
-from motewise_tools.bench.goals import Goal
+from motewise_tools.bench.goals import Goal, Progress
 from motewise_tools.bench.mosquitto import Mosquitto
-from motewise_tools.bench.sink_rig import (
-    BROKER_SETTINGS,
-    DEADLINE_S,
-    Progress,
-    SinkProcess,
-    client,
-    wait_until,
-)
+from motewise_tools.bench.sink_rig import DEADLINE_S, NO_DROPS, SinkProcess, client, wait_until
 from motewise_tools.simulation.faults import Faults, delays
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.labels import Labeller
@@ -147,7 +140,7 @@ def flood(folder: Path, number: int, seed: int, progress: Progress) -> Iterator[
     topics = [up_topic(ROOT, node, kind) for node in NODES[1:] for kind in KINDS]
     topics += [zone_topic(ROOT, ZONE, kind) for kind in ("label", "command")]
     answers: list[object] = []
-    with Mosquitto(folder, BROKER_SETTINGS) as broker:
+    with Mosquitto(folder, NO_DROPS) as broker:
         # With the rate limit lifted, each message has to be decoded.
         tables = SITE | {"limits": {"messages_per_s": float("inf")}}
         site = SinkProcess(folder / "flooded", broker, tables).site

@@ -20,16 +20,9 @@ from motewise_sink.labels.commands import LabelSpans, execute
 from motewise_sink.store import Store
 from motewise_tools.bench import bare_subscriber, gateway_site
 from motewise_tools.bench.gateway_site import CLASSES, LESSON_TICKS, TICK_S, WAIT_S, Plant, state
-from motewise_tools.bench.goals import Goal
+from motewise_tools.bench.goals import Goal, Progress
 from motewise_tools.bench.mosquitto import Mosquitto
-from motewise_tools.bench.sink_rig import (
-    BROKER_SETTINGS,
-    DEADLINE_S,
-    Progress,
-    SinkProcess,
-    client,
-    wait_until,
-)
+from motewise_tools.bench.sink_rig import DEADLINE_S, NO_DROPS, SinkProcess, client, wait_until
 
 BURSTS, BURST_FRAMES = 3, 40_000
 MAX_BURST_A_NODE = 500  # under the rate limit
@@ -55,7 +48,7 @@ def measure(folder: Path, zones: int, seconds: int, progress: Progress) -> Itera
         heard.append(Heard(time.time(), payload))
 
     with (
-        Mosquitto(folder, BROKER_SETTINGS) as broker,
+        Mosquitto(folder, NO_DROPS) as broker,
         SinkProcess(folder / "site", broker, gateway_site.tables(zones)) as sink,
         Store(sink.site.store.path) as store,
         client(broker, [zone_topic(ROOT, "+", "answer")], hear) as paho,

@@ -1,7 +1,9 @@
 """The verdict that ends every benchmark."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
+
+Progress = Callable[[str], None]
 
 
 class Goal(NamedTuple):
@@ -9,11 +11,13 @@ class Goal(NamedTuple):
     met: bool
 
 
-def report(goals: Iterable[Goal], check: bool) -> None:
-    """Print each goal as it is measured; with `check`, exit 1 if any was missed."""
+def report(goals: Iterable[Goal | str], check: bool) -> None:
+    """Print each goal as it is measured, and text as it is. With `check`, exit 1 on a miss."""
     missed = False
     for goal in goals:
-        print("ok   " if goal.met else "SHORT", goal.text, flush=True)
-        missed |= not goal.met
+        if isinstance(goal, Goal):
+            missed |= not goal.met
+            goal = f"{'ok   ' if goal.met else 'SHORT'} {goal.text}"
+        print(goal, flush=True)
     if check and missed:
         raise SystemExit(1)

@@ -17,9 +17,7 @@ from motewise_tools.bench.mosquitto import Mosquitto
 
 DEADLINE_S = 180
 # The broker must not be what drops a flood, or the sink would never be tested by it.
-BROKER_SETTINGS = "allow_anonymous true\nmax_queued_messages 0"
-
-Progress = Callable[[str], None]
+NO_DROPS = "allow_anonymous true\nmax_queued_messages 0"
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:

@@ -1,16 +1,15 @@
 """The tree and ARC on generated streams. Results are lines of a table, or goals."""
 
 import tracemalloc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from motewise.stream import Arc, HoeffdingTree
-from motewise_tools.bench.goals import Goal
+from motewise_tools.bench.goals import Goal, Progress
 from motewise_tools.bench.streams_generators import PLACES, led, led_limit, sea, third, with_gaps
 
 Results = Iterator[str | Goal]
-Progress = Callable[[str], None]
 
 WINDOWS = (250, 500, 750, 1000)
 TREE_BYTES = 20_000

@@ -8,8 +8,8 @@ import pandas as pd
 
 from motewise.core.errors import InputError
 from motewise.stream.arc import OUTLIER, PREDICTORS, Arc
-from motewise_tools.bench.goals import Goal
-from motewise_tools.bench.streams import Progress, Results, accuracy, by_mean
+from motewise_tools.bench.goals import Goal, Progress
+from motewise_tools.bench.streams import Results, accuracy, by_mean
 
 COLUMNS = {
     "posture": ["sequence", "node", "x", "y", "z", "label"],

@@ -99,9 +99,8 @@ def bench_node(
     """Measure the firmware's heap and inference on ulab, and what battery mode saves."""
     from motewise_tools.bench import goals, node
 
-    with _workshop():
-        measured = list(node.measure(data))
-    goals.report(measured, check)
+    with working("Measuring the node"):
+        goals.report(node.measure(data), check)
 
 
 @app.command("papers")
@@ -143,7 +142,4 @@ def bench_streams(
             *streams_recorded.recorded(recordings, progress),
             *streams.memory(10 * rows, progress),
         ]
-    for result in measured:
-        if isinstance(result, str):
-            print(result)
-    goals.report([result for result in measured if isinstance(result, goals.Goal)], check)
+    goals.report(measured, check)

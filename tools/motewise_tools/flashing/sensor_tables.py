@@ -7,9 +7,8 @@ from typing import Any
 
 from motewise.core.errors import InputError
 from motewise_node.drivers import channel_name
+from motewise_sink.config.toml_file import TYPE_WORDS
 from motewise_tools.flashing.catalogue import Driver, find_driver
-
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def _check_keys(table: dict[str, Any], driver: Driver) -> None:
         if key not in kinds:
             raise InputError(f"unknown setting {key}; {table['driver']} takes {', '.join(kinds)}")
         if type(value) is not kinds[key] and (type(value), kinds[key]) != (int, float):
-            raise InputError(f"{key} must be {_KINDS[kinds[key]]}")
+            raise InputError(f"{key} must be {TYPE_WORDS[kinds[key]]}")
     for key in _pin_keys(driver):
         if key not in table:
             raise InputError(f"add the setting {key}, with the pin's GPIO number")

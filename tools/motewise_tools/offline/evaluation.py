@@ -19,7 +19,7 @@ TRIAL_ROWS = 5000  # held-out rows that are answered again with sensors lost
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Held-out answers."""
+    """Answers to rows that the model was not trained on."""
 
     proba: np.ndarray
     sets: np.ndarray
@@ -79,7 +79,7 @@ def make_estimator(method: str, risk: float, seed: int) -> Any:
     return baseline(method)
 
 
-class _HeldOut:
+class _FoldModels:
     """The folds' models, which answer each row with the one that was not trained on it."""
 
     def __init__(self, examples: Examples, fold_of: np.ndarray, numbers_only: bool) -> None:
@@ -131,7 +131,7 @@ def evaluate(
     folds, truth = min(folds, split.units.max() + 1), examples.truth
     fold_of = deal(split.units, truth, folds)
     is_credal = isinstance(estimator(), learn.CredalClassifier)
-    held_out = _HeldOut(examples, fold_of, numbers_only=not is_credal)
+    held_out = _FoldModels(examples, fold_of, numbers_only=not is_credal)
     majority, unseen = np.empty_like(truth), set()
     for fold in track(range(folds), "Training"):
         seen = fold_of != fold

@@ -19,7 +19,7 @@ from motewise_tools.bench.gateway_site import CLASSES, LESSON_TICKS, NODES_A_ZON
 from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.interfaces.costs import LINEAR, Cost, fixed, growth, of_command
 from motewise_tools.bench.mosquitto import Mosquitto
-from motewise_tools.bench.sink_rig import BROKER_SETTINGS, SinkProcess, client, wait_until
+from motewise_tools.bench.sink_rig import NO_DROPS, SinkProcess, client, wait_until
 
 MESSAGES = (100, 5_000, 50_000)
 LABELS = 100  # a zone refuses many more at once
@@ -36,7 +36,7 @@ Messages = list[tuple[str, bytes]]
 
 
 def measure(folder: Path) -> Iterator[Goal]:
-    with Mosquitto(folder, BROKER_SETTINGS) as broker:
+    with Mosquitto(folder, NO_DROPS) as broker:
         yield from _into_the_sink(folder, broker)
         yield _simulate(folder, broker)
         yield _discover(folder, broker)

@@ -33,8 +33,11 @@ bundle.build(node_file.load_node(pathlib.Path(sys.argv[1])), 0)
 def measure(folder: Path) -> Iterator[Goal]:
     wall_s = min(of_command(folder, "--help").wall_s for _ in range(REPEATS))
     yield Goal(f"--help: {wall_s:.2f} s on the clock (goal: {MAX_HELP_S})", wall_s <= MAX_HELP_S)
+    options = [f"--node hall/n{i}" for i in range(max(NODES))]
     for name, line in COMMANDS.items():
-        costs = [of_command(folder, line.format(count=n, nodes=_options(n))) for n in NODES]
+        costs = [
+            of_command(folder, line.format(count=n, nodes=" ".join(options[:n]))) for n in NODES
+        ]
         yield growth(name, NODES, "nodes", costs, LINEAR)
     node = folder / "node.toml"
     node.write_text((BOARDS / "examples/room.toml").read_text())
@@ -42,7 +45,3 @@ def measure(folder: Path) -> Iterator[Goal]:
     cost = of_python(folder, "-c", BEFORE_UPLOAD, str(node))
     yield fixed("flash, and doctor on a node, up to where they need a board", cost, 3, 150)
     yield fixed("demo for 5 s", of_command(folder, DEMO), 12, 400)
-
-
-def _options(nodes: int) -> str:
-    return " ".join(f"--node hall/n{i}" for i in range(nodes))

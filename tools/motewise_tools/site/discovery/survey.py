@@ -101,14 +101,11 @@ class Survey:
             self.presence[topic] = bool(payloads.is_online(word))
         elif not _NOT_STATE.fullmatch(topic):
             seen = payloads.last_seen(document)
+            is_tasmota = topic.endswith("/SENSOR") and device_kinds.TASMOTA_TOPIC.fullmatch(topic)
             for path, value in islice(payloads.leaves(document), 2 * MAX_CHANNELS):
                 if stream := self._note(topic, path, value, None if retained else now):
                     stream.last_seen = seen
-                    if (
-                        path
-                        and topic.endswith("/SENSOR")
-                        and device_kinds.TASMOTA_TOPIC.fullmatch(topic)
-                    ):
+                    if path and is_tasmota:
                         stream.unit = _unit(announcements.tasmota_unit(document, path))
 
     def _note(self, topic: str, path: str | None, value: Any, at: float | None) -> Stream | None:
