@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import threading
+import time
 from contextlib import ExitStack, suppress
 
 import psutil
@@ -13,7 +14,12 @@ from motewise_sink.config import BrokerConfig
 from motewise_sink.config.rights import DEVICES, HOME_ASSISTANT, read_logins
 from motewise_sink.config.site_file import load_site
 from motewise_sink.runtime import mosquitto as child
+from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.sink import Sink
+from motewise_tools.simulation.building import building
+from motewise_tools.simulation.fleet import Fleet
+from motewise_tools.simulation.live import LiveFleet
+from motewise_tools.simulation.target import site_for
 from motewise_tools.site.diagnosis import diagnose
 from motewise_tools.site.setup.initialise import set_up
 from support.gateway import frame, hall
@@ -189,6 +195,17 @@ def test_an_address_cannot_add_to_mosquittos_settings(site):
     edit(folder / "site.toml", 'listen = "127.0.0.1"', r'listen = "::1\nallow_anonymous true"')
     with pytest.raises(InputError, match="broker: listen takes"):
         load_site(folder)
+
+
+def test_a_trial_takes_a_crowd_that_connects_at_once(tmp_path, caplog):
+    scenes = building(nodes=45)
+    site = make_site(tmp_path, **site_for(scenes, BrokerConfig(), 0.5).zones)
+    fleet = Fleet(scenes, 0.5, time.time())
+    with running_sink(site) as sink:
+        for _ in range(2):  # the second time, the broker holds each node's retained status
+            with LiveFleet(fleet, sink.address, lambda name: make_client(site.broker)) as live:
+                wait_for(lambda live=live: live.step() or live.online == fleet.nodes.keys())
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_a_trial_ends_with_clients_connected_and_leaves_no_thread(tmp_path):

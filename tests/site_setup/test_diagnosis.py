@@ -1,3 +1,4 @@
+import socket
 import time
 
 import pytest
@@ -49,7 +50,7 @@ def test_a_clock_behind_the_store_is_named(tmp_path):
 
 
 def test_another_broker_on_the_sinks_port_is_named(tmp_path):
-    with trial_broker(*new_site(tmp_path).broker.address):
+    with trial_broker(socket.create_server(new_site(tmp_path).broker.address)):
         assert "another broker" in problems(tmp_path)
 
 

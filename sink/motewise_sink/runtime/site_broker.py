@@ -25,13 +25,15 @@ def site_broker(site: Site, client: Client) -> Iterator[tuple[str, int]]:
     if config.host is not None:
         yield config.address
         return
-    port = check_own_broker(config)
+    listener = own_listener(config)
+    port = listener.getsockname()[1]
     if config.logins_file is None:
         from motewise_sink.runtime.trial_broker import trial_broker  # amqtt is slow to import
 
-        with trial_broker(config.listen, port):
+        with listener, trial_broker(listener):
             yield config.address[0], port
         return
+    listener.close()  # Mosquitto opens its own
     logins = rights.read_logins(config.logins_file, site.root)
     if not config.username:
         own = logins[OWN_LOGIN] = rights.Login(secrets.token_hex(), rights.Rights())
@@ -41,8 +43,8 @@ def site_broker(site: Site, client: Client) -> Iterator[tuple[str, int]]:
         yield config.address[0], port
 
 
-def check_own_broker(config: BrokerConfig) -> int:
-    """Raise whatever would keep the sink's own broker from starting, or return its port."""
+def own_listener(config: BrokerConfig) -> socket.socket:
+    """Take the port of the sink's own broker, or raise whatever would keep it from starting."""
     if config.logins_file:
         require_mosquitto()
     elif not is_loopback(config.listen):
@@ -54,8 +56,7 @@ def check_own_broker(config: BrokerConfig) -> int:
     give_up = time.monotonic() + PORT_WAIT_S
     while True:
         try:
-            with socket.create_server((config.listen, config.tcp_port), family=family) as probe:
-                return probe.getsockname()[1]
+            return socket.create_server((config.listen, config.tcp_port), family=family)
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
                 raise InputError(

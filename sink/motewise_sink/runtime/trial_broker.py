@@ -5,36 +5,42 @@ import logging
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from socket import socket
 
+from amqtt.adapters import StreamReaderAdapter, StreamWriterAdapter
 from amqtt.broker import Broker
 
-ANYONE = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+SETTINGS = {
+    "listeners": {"default": {"type": "external"}},
+    "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}},
+}
 
 
 @contextmanager
-def trial_broker(host: str, port: int) -> Iterator[None]:
-    """Runs on its own thread while the block does."""
+def trial_broker(listener: socket) -> Iterator[None]:
+    """Serves on its own thread while the block runs."""
     logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it warns of each client that leaves
-    bind = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    started: Future[None] = Future()
     stopping: Future[None] = Future()
-
-    async def serve() -> None:
-        try:
-            broker = Broker({"listeners": {"default": {"bind": bind}}, "plugins": ANYONE})
-            await broker.start()
-        except Exception as error:
-            started.set_exception(OSError(f"the broker cannot start on {bind}: {error}"))
-            return
-        started.set_result(None)
-        await asyncio.wrap_future(stopping)
-        await broker.shutdown()
-
-    thread = threading.Thread(target=asyncio.run, args=[serve()], name="broker", daemon=True)
+    thread = threading.Thread(target=asyncio.run, args=[_serve(listener, stopping)], daemon=True)
     thread.start()
     try:
-        yield started.result()
+        yield
     finally:
         stopping.set_result(None)
         thread.join()
+
+
+async def _serve(listener: socket, stopping: Future[None]) -> None:
+    broker = Broker(dict(SETTINGS))
+
+    async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        # amqtt 0.12 raises if one client subscribes while another connects. That one dials again.
+        with closing(writer), suppress(RuntimeError, ConnectionError, asyncio.CancelledError):
+            streams = StreamReaderAdapter(reader), StreamWriterAdapter(writer)
+            await broker.external_connected(*streams, "default")
+
+    await broker.start()
+    with closing(await asyncio.start_server(attend, sock=listener)):
+        await asyncio.wrap_future(stopping)
+    await broker.shutdown()
