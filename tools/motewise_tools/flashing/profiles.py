@@ -7,7 +7,7 @@ import msgspec
 from motewise.core.errors import InputError
 
 BOARDS = files("motewise_boards")
-NODE_KB = 52  # of heap for all but the model; `motewise bench node` measures it
+NODE_KB = 55  # of heap for all but the model; `motewise bench node` measures it
 
 
 class Profile(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
