@@ -121,3 +121,8 @@ class Store(StoreReader):
             "SELECT edges FROM receipts WHERE source = ? AND boot = ?", source, boot
         )
         return msgspec.json.decode(stored) if stored else []
+
+
+def read_or_empty(path: Path) -> StoreReader:
+    """Empty for a site whose sink has not run yet; looking makes no store."""
+    return StoreReader(path) if path.exists() else Store()

@@ -81,9 +81,9 @@ class Bench:
         self._run(lambda ticks: not self._sink.process.children())  # kernels may be compiling
         self._heard.clear()
         self._peak_mb = 0.0
-        began, cpu_s = time.time(), _cpu_s(self._sink.process)
+        began, cpu_s = time.time(), self._sink.cpu_s
         self._run(lambda ticks: ticks >= seconds)
-        share = (_cpu_s(self._sink.process) - cpu_s) / (time.time() - began)
+        share = (self._sink.cpu_s - cpu_s) / (time.time() - began)
         yield self._delay(f"using {share:.0%} of a core", seconds)
 
         alone_mb = self._peak_mb
@@ -113,7 +113,7 @@ class Bench:
         took_s = self._decided()[zones - 1].at - began
         return Goal(
             f"after kill -9, {zones} zones answer from their models in {took_s:.1f} s,"
-            f" with {_cpu_s(self._sink.process):.1f} s of CPU (goal: {MAX_RESTART_S})",
+            f" with {self._sink.cpu_s:.1f} s of CPU (goal: {MAX_RESTART_S})",
             took_s <= MAX_RESTART_S,
         )
 
@@ -143,12 +143,12 @@ class Bench:
             for frame in frames:
                 sent = self._paho.publish(*frame)
             sent.wait_for_publish(DEADLINE_S)
-            cpu_s = _cpu_s(sink)
+            cpu_s = self._sink.cpu_s
             sink.resume()
             wait_until(lambda: self._stored() >= wanted, "the burst to be stored")
             last = self._store.value("SELECT at FROM frames ORDER BY rowid DESC LIMIT 1")
             wait_until(lambda: self._answered_to() > last, "its answers")
-            cpu_s = _cpu_s(sink) - cpu_s
+            cpu_s = self._sink.cpu_s - cpu_s
             bare.resume()
             return len(frames), cpu_s, float(bare.stdout.readline())
 
@@ -217,11 +217,6 @@ def _pin(process: psutil.Process) -> None:
     """Keep a process, and those that it starts, on one core, where the system can."""
     if hasattr(process, "cpu_affinity"):
         process.cpu_affinity(psutil.Process().cpu_affinity()[-1:])
-
-
-def _cpu_s(process: psutil.Process) -> float:
-    times = process.cpu_times()
-    return times.user + times.system
 
 
 def _memory_mb(process: psutil.Process) -> float:

@@ -50,6 +50,10 @@ class SinkProcess:
             raise ChildProcessError(f"the sink ended by itself:\n{self.log.read_text()[-3000:]}")
         return False
 
+    @property
+    def cpu_s(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
     def kill(self) -> None:
         if self.process and self.process.poll() is None:
             workers = self.process.children()

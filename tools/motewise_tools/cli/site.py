@@ -217,8 +217,7 @@ def run_export(
 
 @app.command("backup")
 def run_backup(
-    out: Annotated[Path, option("FILE", "The .tar.gz to write.")],
-    site: SiteArgument = Path(),
+    out: Annotated[Path, option("FILE", "The .tar.gz to write.")], site: SiteArgument = Path()
 ) -> None:
     """Save a site's settings, secrets, history and learning. The sink may be running."""
     from motewise_tools.site.backup import OUTSIDE, back_up

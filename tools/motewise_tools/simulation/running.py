@@ -1,7 +1,7 @@
 """A run of `motewise simulate`, from the first connection to the summary."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from motewise_sink.config import Site
 from motewise_tools.simulation.faults import Faults
@@ -35,7 +35,7 @@ def run(
     stop = Stop(seconds)
     with live, working("Connecting") as status:
         while fleet.sampling and not stop:
-            _run_briefly(live, lambda: bool(stop))
+            _run_briefly(live, stop)
             online = len(live.online & fleet.nodes.keys())
             status.update(
                 f"{online:,} of {len(fleet.nodes):,} nodes online; {_counts(live, labeller)}"
@@ -51,9 +51,9 @@ def run(
     return summary
 
 
-def _run_briefly(live: LiveFleet, done: Callable[[], bool]) -> None:
+def _run_briefly(live: LiveFleet, stop: Stop) -> None:
     end = live.now() + SHOW_S
-    while live.now() < end and not done():
+    while live.now() < end and not stop:
         live.step()
 
 
@@ -68,7 +68,7 @@ def _hand_in(live: LiveFleet, labeller: Labeller) -> None:
         patience_s = STALLED_S + 2 * heard[0].period_ms / 1000 if heard else NO_SINK_S
         if live.now() > progress_at + patience_s:
             return
-        _run_briefly(live, lambda: bool(stop))
+        _run_briefly(live, stop)
 
 
 def _counts(live: LiveFleet, labeller: Labeller) -> str:

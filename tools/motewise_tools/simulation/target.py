@@ -14,7 +14,7 @@ from motewise_sink.config.rights import read_logins
 from motewise_sink.config.schema import VERSION
 from motewise_sink.config.site_file import FILE_NAME
 from motewise_sink.runtime.mqtt_client import make_client
-from motewise_sink.store import StoreReader
+from motewise_sink.store import read_or_empty
 from motewise_tools.simulation.building import CLASSES, room
 from motewise_tools.simulation.live import LABELLER
 from motewise_tools.simulation.scene import Scene
@@ -49,9 +49,7 @@ def placed_in(site: Site, scenes: Iterable[Scene]) -> list[Scene]:
 
 def check_no_boards(site: Site, scenes: Iterable[Scene]) -> None:
     """Made-up frames and labels must not get into the history of a real zone."""
-    if not site.store.path.exists():
-        return
-    with StoreReader(site.store.path) as history:
+    with read_or_empty(site.store.path) as history:
         for name in (scene.zone for scene in scenes):
             zone = site.zones[name]
             healths = {node: history.health(node) for node in (*zone.nodes, *zone.relays)}

@@ -17,10 +17,9 @@ from motewise_sink.config.site_file import find_site, load_site
 from motewise_sink.runtime.clock import JUMP_S, SystemClock
 from motewise_sink.runtime.mqtt_client import make_client
 from motewise_sink.runtime.site_broker import own_listener, port_taken
-from motewise_sink.store import StoreError, StoreReader
+from motewise_sink.store import StoreError, StoreReader, read_or_empty
 from motewise_tools.flashing.report import Finding
 from motewise_tools.site.listener import Listener
-from motewise_tools.site.stored import history_of
 
 BROKER_TIMEOUT_S = 5
 RETAINED_WAIT_S = 1
@@ -146,7 +145,7 @@ def _ask_broker(site: Site) -> tuple[str | None, bytes | None]:
 
 
 def _clock(site: Site) -> Iterator[Finding]:
-    with history_of(site) as history:
+    with read_or_empty(site.store.path) as history:
         clock, last_stored = SystemClock(), history.last_commit()
     if (behind_s := last_stored - clock.now()) > JUMP_S:
         mend = "set it, or turn on NTP"

@@ -24,11 +24,7 @@ text_cell = lru_cache(maxsize=4096)(csv_cell)
 
 class Export:
     def __init__(
-        self,
-        history: StoreReader,
-        zone: str,
-        config: ZoneConfig,
-        span: tuple[float, float],
+        self, history: StoreReader, zone: str, config: ZoneConfig, span: tuple[float, float]
     ) -> None:
         self._history = history
         self._zone = zone

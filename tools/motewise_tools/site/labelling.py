@@ -8,9 +8,8 @@ from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import Command, LabelNow, LabelSpans, Rollback, Undo, execute
 from motewise_sink.labels.current import zone_classes
 from motewise_sink.labels.suggestions import suggestions
-from motewise_sink.store import Store
+from motewise_sink.store import Store, read_or_empty
 from motewise_sink.store.past import ZonePast
-from motewise_tools.site.stored import history_of
 from motewise_tools.site.typed_times import length_s, shown, span
 from motewise_tools.tables.options import TableOptions
 from motewise_tools.terminal import tell, working
@@ -41,7 +40,7 @@ class Labelling:
     def import_table(self, file: Path, options: TableOptions) -> None:
         from motewise_tools.site.intervals import read_intervals  # only this needs pandas
 
-        with working(f"Reading {file}"), history_of(self._site) as history:
+        with working(f"Reading {file}"), read_or_empty(self._site.store.path) as history:
             classes = zone_classes(history, self._site, self._zone)
             spans, notes = read_intervals(file, self._zone, classes, options)
         tell(notes)
@@ -57,7 +56,7 @@ class Labelling:
         self._carry_out(Rollback(version))
 
     def show_labels(self, count: int) -> None:
-        with history_of(self._site) as history:
+        with read_or_empty(self._site.store.path) as history:
             log = history.label_log(self._zone, count)
         for label in reversed(log):
             ending = label.start == label.end
@@ -69,7 +68,7 @@ class Labelling:
             print(f"{self._zone} has no labels yet")
 
     def show_suggestions(self, count: int) -> None:
-        with history_of(self._site) as history:
+        with read_or_empty(self._site.store.path) as history:
             found = suggestions(ZonePast(history, self._zone, self._config), count)
         for start, end, why in found:
             print(f'--from "{shown(start)}" --to "{shown(end)}"  # {why}')
@@ -77,7 +76,7 @@ class Labelling:
             print(f"{self._zone} has no unlabelled stretch with readings that would add anything")
 
     def show_models(self) -> None:
-        with history_of(self._site) as history:
+        with read_or_empty(self._site.store.path) as history:
             models = history.models(self._zone)
         for model in models:
             in_use = "  (in use)" * model.active
@@ -91,5 +90,5 @@ class Labelling:
         print(f"{self._zone}: {reply.text}")
 
     def _has_readings(self, start: float, end: float) -> bool:
-        with history_of(self._site) as history:
+        with read_or_empty(self._site.store.path) as history:
             return history.time_of_newest(self._zone, 1, end) >= start

@@ -12,10 +12,9 @@ from motewise.core.errors import InputError
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.labels.current import running_label
 from motewise_sink.messages import millis
-from motewise_sink.store import StoreReader
+from motewise_sink.store import StoreReader, read_or_empty
 from motewise_sink.store.lock import sole_sink
 from motewise_sink.web.address import local_url, site_token
-from motewise_tools.site.stored import history_of
 from motewise_tools.site.typed_times import shown, shown_length
 
 TIMEOUT_S = 10
@@ -24,7 +23,7 @@ Status = dict[str, Any]  # as /api/status gives it, with `running` and `live`
 
 
 def read_status(site: Site) -> Status:
-    with history_of(site) as history:
+    with read_or_empty(site.store.path) as history:
         running = site.store.path.exists() and _is_running(site)
         live = _ask_sink(site) if running else None
         return (live or _stored(site, history)) | {"running": running, "live": live is not None}

@@ -16,14 +16,7 @@ from motewise_tools.tables.numbers import (
     without_unit,
 )
 from motewise_tools.tables.options import TableOptions
-from motewise_tools.tables.spelling import (
-    DATE,
-    GAP_WORDS,
-    GAPS,
-    matches,
-    tidy,
-    value_key,
-)
+from motewise_tools.tables.spelling import DATE, GAP_WORDS, GAPS, matches, tidy, value_key
 
 MAX_NOMINAL_VALUES = 64
 # What loggers write for "no reading". None is taken for a gap unasked, since each could be real.

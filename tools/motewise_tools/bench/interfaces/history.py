@@ -93,8 +93,7 @@ def _start(sink: SinkProcess) -> Cost:
     with sink:
         sink.start()
         wait_until(lambda: sink.died() or routes.has_answered(url, ZONE), "the first answer")
-        cpu_s, peak_mb = sum(sink.process.cpu_times()[:2]), sink.process.memory_info().rss / 1e6
-        cost = Cost(cpu_s, peak_mb, time.monotonic() - began)
+        cost = Cost(sink.cpu_s, sink.process.memory_info().rss / 1e6, time.monotonic() - began)
         sink.process.send_signal(signal.SIGINT)
         sink.process.wait()
     return cost

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from motewise.learn import CredalClassifier
 from motewise.stream import Arc, HoeffdingTree
@@ -36,7 +37,8 @@ def measure(folder: Path) -> Iterator[Goal]:
     }
     for name, (call, sizes) in calls.items():
         call(x[: sizes[1]], y[: sizes[1]])  # loads the kernels
-        costs = of_calls(*(partial(call, x[:rows], y[:rows]) for rows in sizes))
+        with threadpool_limits(1):  # a BLAS thread that spins while it waits counts as CPU time
+            costs = of_calls(*(partial(call, x[:rows], y[:rows]) for rows in sizes))
         yield growth(name, sizes, "rows", costs, LINEAR)
     for learner in (model, tree):
         name = f"{type(learner).__name__}.to_bytes and from_bytes"

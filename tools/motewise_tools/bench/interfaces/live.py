@@ -86,7 +86,7 @@ class _Sender:
     def cost(self, messages: Messages) -> Cost:
         """The sink's, until it has committed a label that follows the messages."""
         process, number = self._sink.process, next(self._numbers)
-        cpu_s, began, sizes = sum(process.cpu_times()[:2]), time.monotonic(), []
+        cpu_s, began, sizes = self._sink.cpu_s, time.monotonic(), []
         for message in [*messages, self._label(number)]:
             self._paho.publish(*message)
 
@@ -96,7 +96,7 @@ class _Sender:
             return self._sink.died() or any(reply.get("id") == str(number) for reply in replies)
 
         wait_until(is_done, "the messages to be taken in")
-        return Cost(sum(process.cpu_times()[:2]) - cpu_s, max(sizes), time.monotonic() - began)
+        return Cost(self._sink.cpu_s - cpu_s, max(sizes), time.monotonic() - began)
 
     def _label(self, number: int) -> tuple[str, bytes]:
         start = millis(self._plant.began - 10 * (number + 1))  # no readings, so nothing to learn

@@ -16,10 +16,7 @@ from motewise_tools.flashing.profiles import BOARDS
 
 MAX_HELP_S = 0.3
 NODES = (1, 10, 100)
-COMMANDS = {
-    "init": "init site{count} {nodes}",
-    "sink --check": "sink site{count} --check",
-}
+COMMANDS = {"init": "init site{count} {nodes}", "sink --check": "sink site{count} --check"}
 DEMO = "demo --headless --seconds 5"
 BEFORE_UPLOAD = """
 import pathlib, sys
