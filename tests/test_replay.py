@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from motewise_tools.simulation.timing import timing_of
 from support.scenes import CLASSES, scene
 
 NODES = ["--node", "door=door *", "--node", "desk=desk *"]
@@ -60,3 +61,30 @@ def test_a_bad_option_is_named(tmp_path, options, message):
     done = run(tmp_path, recording(20), *options)
     assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_state_that_only_the_time_of_day_tells_is_learned_from_the_tables_own_times(tmp_path):
+    rng = np.random.default_rng(0)
+    times = pd.date_range("2026-03-02", periods=96 * 12, freq="15min")
+    times = times[(rng.random(len(times)) < 0.8) & (times.day != 9)]  # rows are no measure of time
+    truth = np.where(times.hour < 8, "night", "day")
+    table = pd.DataFrame({"time": times, "door x": rng.normal(size=len(times)).round(2)})
+    table["label"] = np.where(times.day < 8, truth, None)
+    assert run(tmp_path, table).returncode == 0
+    answers = pd.read_csv(tmp_path / "out.csv")
+    assert len(answers) == len(table) and (answers.best == truth)[times.day > 9].mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("times", "groups", "ticks"),
+    [
+        ([0, 10, 20, 50, 60], None, [0, 1, 2, 5, 6]),
+        ([0, 10, 10, 20, 50], None, [0, 1, 2, 3, 5]),
+        ([0, 10, 20, 15, 40], None, [0, 1, 2, 3, 4]),
+        ([0, 10, 20, 30], ["a", "a", "b", "b"], [0, 1, 60_482, 60_483]),  # a week is 60,480
+        ([0, 10, 20, 20 + 52 * 604_800], None, [0, 1, 2, 60_482]),
+    ],
+)
+def test_each_row_gets_a_tick_near_its_time(times, groups, ticks):
+    timing = timing_of(np.array(times, float), groups and np.array(groups), len(times), "UTC")
+    assert (timing.ticks.tolist(), timing.tick_s, timing.timezone) == (ticks, 10, None)

@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from motewise.stream.results import Replace
+from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.store import Store, StoreReader
 from motewise_sink.store.reader import Learning
 from support.lived_site import Past, write_site
@@ -62,8 +63,12 @@ def test_mistakes_are_named(motewise, site, tmp_path):
 
 def test_rollback(motewise, site):
     with Store(site.store.path) as store:
-        store.record_training("hall", Learning(None, 1.0, 0), Replace("first", b"1"))
-        store.record_training("hall", Learning(1, 2.0, 0), Replace("second", b"2"))
+        store.record_training(
+            "hall", Learning(None, 1.0, 0), Replace("first", ZONE_MODELS.wrap(b"1"))
+        )
+        store.record_training(
+            "hall", Learning(1, 2.0, 0), Replace("second", ZONE_MODELS.wrap(b"2"))
+        )
     assert "model 1 is in use" in motewise("label", "rollback")
     assert motewise("label", "models").endswith("first  (in use)\n")
 

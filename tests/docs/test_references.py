@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from motewise.core import model_file, protocol
-from motewise.stream import models
+from motewise.stream.inputs import past
+from motewise.stream.sealed import ZONE_MODELS
 from motewise.stream.tree import saving
 from motewise_node import store
 from motewise_sink.config import rights
@@ -73,7 +74,8 @@ def test_the_changelog_has_the_formats_versions():
         "Logins": rights.VERSION,
         "Node file": node_file.VERSION,
         "Store": schema.VERSION,
-        "A zone's models": models.VERSION,
+        "A zone's models": ZONE_MODELS.version,
+        "A zone's memory": past.SEAL.version,
         "Model file": model_file.VERSION,
         "Saved tree": saving.VERSION,
         "A board's settings": node_file.VERSION,

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from motewise.core.errors import InputError
 from motewise.learn import CredalClassifier
 from motewise.stream import HoeffdingTree
 from motewise_sink.adapters.uplink import Uplink
 from motewise_sink.config.rights import read_logins
 from motewise_sink.config.site_file import load_site
-from motewise_sink.labels.commands import Undo
+from motewise_sink.labels.commands import Rollback, Undo
 from motewise_sink.store import Store
 from motewise_sink.store import StoreReader as History
 from motewise_tools.flashing import linker
@@ -159,6 +160,12 @@ def test_the_zone_answers_rightly_with_no_new_label(folder, models):
             answer = answer_when(rig, name)
             assert (answer["best"], answer["set"]) == (name, [name])
         assert rig.status().model_version is not None
+
+
+def test_a_rollback_to_models_of_the_release_is_refused_with_the_cause(rig):
+    oldest = rig.store.models("hall")[-1].version
+    with pytest.raises(InputError, match="earlier format 1"):
+        rig.gateway.command("hall", Rollback(oldest), rig.now)
 
 
 def test_a_stored_frame_that_comes_again_is_confirmed_and_not_stored_twice(rig):

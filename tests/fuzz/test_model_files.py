@@ -11,7 +11,7 @@ from motewise.core.arrays_numpy import Numpy
 from motewise.core.errors import InputError
 from motewise.core.model import Model
 from motewise.stream import HoeffdingTree
-from motewise.stream.models import ZoneModels
+from motewise.stream.fusion.models import ZoneModels
 from motewise.stream.tree.saving import SEAL
 from support.blobs import blobs, with_gaps
 from support.fuzzing import fuzz, mutated
@@ -80,5 +80,5 @@ def test_a_zones_models(zone_file):
         assert data == zone_file
 
     fuzz(read, lambda rng: mutated(zone_file, rng, keep_length=rng.random() < 0.8), 300)
-    with pytest.raises(InputError, match="format 2; upgrade"):
-        ZoneModels.from_bytes(zone_file[:4] + b"\x02" + zone_file[5:])
+    with pytest.raises(InputError, match="format 3; upgrade"):
+        ZoneModels.from_bytes(zone_file[:4] + b"\x03" + zone_file[5:])

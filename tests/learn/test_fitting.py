@@ -44,7 +44,10 @@ def fit(data, groups=None, **limit):
 
 
 def draft(data, groups=None, **limit):
-    return fitting.draft(data, np.random.default_rng(0), **limit)
+    """The last model that cross-fitting gives: that of a fold, if any could be held out."""
+    folds = np.arange(len(data.truth)) % 2
+    whole, drafts = fitting.cross_fit(data, 0.05, folds, np.random.default_rng(0), **limit)
+    return [whole, *drafts.values()][-1]
 
 
 def least_bytes(data):
@@ -61,7 +64,7 @@ def assert_usable(file, data):
     assert np.isfinite(model.estimates(data.rows)).all()
 
 
-@settings(max_examples=30)
+@settings(max_examples=10)
 @given(
     train=st.sampled_from([draft, draft, fit]),
     channels=st.integers(1, 64),

@@ -3,9 +3,12 @@
 import shutil
 from concurrent.futures import Future
 
+import numpy as np
 import pytest
 
 from motewise.core.errors import InputError
+from motewise.stream.inputs import kinds
+from motewise.stream.inputs.past import Request, Rows
 from motewise.stream.results import Replace
 from motewise_node.node import Node
 from motewise_sink.config import Site
@@ -187,3 +190,48 @@ def test_undoing_every_label_takes_the_models_out_of_use(taught, tmp_path):
     answer = rig.sent("hall/answer")[-1]
     assert (answer.get("best"), answer["set"]) == (None, ["empty", "busy"])
     assert rig.status().model_version is None and len(rig.store.models("hall")) == 2
+
+
+def test_the_memory_of_past_hours_outlasts_a_restart(tmp_path):
+    def memory(rig):
+        now = np.array([rig.now])
+        rows = Rows(now, now, np.full((1, 2), 20.0), np.full((1, 2), 20.0))
+        inputs = np.array([[0, kinds.MEAN, 3], [1, kinds.SINCE_EVENT, 0]])
+        return rig.gateway.zones["hall"].zone.past.peek(rows, Request(np.arange(2), inputs))
+
+    rig = Rig(store=Store(tmp_path / "s.db"))
+    rig.live("busy", 200)
+    rig.live("empty", 100)
+    rig.wait(2)
+    rig.gateway.commit(rig.now)
+    before = memory(rig)
+    rig.store.close()
+    restarted = Rig(store=Store(tmp_path / "s.db"), now=rig.now)
+    restarted.wait()
+    assert 22 < before[0, 0] < 24 and 990 < before[0, 1] < 1010
+    np.testing.assert_allclose(memory(restarted), before, rtol=1e-3)
+
+
+def test_a_model_is_trained_again_to_the_size_that_its_node_reports():
+    rig = Rig()
+    spans = [(*rig.live(name, 15), name) for name in ("empty", "busy") * 3]
+    rig.gateway.command("hall", LabelSpans(spans), rig.now)
+    rig.live("busy", 3)
+    limit = rig.sent("a/down/setup")[-1]["size"] - 40
+    health = {"v": 1, "boot": 7, "up": 1, "period_ms": 10_000, "channels": ["x"]}
+    rig.up("a", "health", health | {"max_model": limit})
+    rig.live("busy", 12)
+    assert rig.sent("a/down/setup")[-1]["size"] <= limit < rig.sent("b/down/setup")[-1]["size"]
+    assert rig.counters["trainings"] == 2
+
+
+def test_a_changed_unit_raises_an_alert():
+    rig = Rig()
+    spans = [(*rig.live(name, 170), name) for name in ("empty", "busy") * 3]
+    rig.gateway.command("hall", LabelSpans(spans), rig.now)
+    for _ in range(100):
+        rig.up("a", "frame", frame(round((rig.now - T0) / 10), r={"x": 68.0}))
+        rig.live("empty", 1, nodes=["b"])
+    [alert] = rig.status().alerts
+    assert (alert.kind, alert.source, alert.channel) == ("scale", "a", "x")
+    assert rig.sent("/answer")[-1]["best"] == "empty"

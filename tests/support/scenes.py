@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motewise.stream.history import Label
-from motewise.stream.models import ZoneModels
+from motewise.stream.fusion.models import ZoneModels
+from motewise.stream.labels import Label
 from motewise.stream.settings import Source, ZoneSettings
-from motewise.stream.training import train
-from motewise.stream.zone import Zone
+from motewise.stream.training.history import Stored
+from motewise.stream.training.trainer import train
+from motewise.stream.zone.core import Zone
 
 CLASSES = ("empty", "quiet", "busy")
 CENTRES = np.array([[0.0, 0.0], [2.0, 0.0], [1.0, 1.8]])
@@ -43,9 +44,12 @@ def labels(truth):
 
 def trained(past, previous=None):
     readings, truth = past
-    return train(
-        SETTINGS, sources(readings), samples(readings), labels(truth), len(truth), previous
-    )
+    return taught(readings, labels(truth), previous)
+
+
+def taught(readings, given, previous=None, settings=SETTINGS, described=None):
+    stored = Stored(lambda spans: samples(readings), 0, len(readings))
+    return train(settings, described or sources(readings), stored, given, previous)
 
 
 def answers(models, readings, settings=SETTINGS):

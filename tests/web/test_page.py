@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from motewise.stream.results import Replace
+from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.store.reader import Learning
 from support.browser import chromium, open_page
 from support.lived_site import Past, write_site
@@ -129,8 +130,12 @@ def test_switches_and_a_sink_that_goes_away(browser, sink):
 def test_a_token_rollback_and_text_that_looks_like_markup(browser, tmp_path, mosquitto):
     site = write_site(tmp_path, mosquitto, 'port = 0, token_file = "token"', classes=[])
     with Past(site) as past:
-        past.store.record_training("hall", Learning(None, 1.0, 0), Replace(MARKUP, b"1"))
-        past.store.record_training("hall", Learning(1, 2.0, 0), Replace("second", b"2"))
+        past.store.record_training(
+            "hall", Learning(None, 1.0, 0), Replace(MARKUP, ZONE_MODELS.wrap(b"1"))
+        )
+        past.store.record_training(
+            "hall", Learning(1, 2.0, 0), Replace("second", ZONE_MODELS.wrap(b"2"))
+        )
     with (
         running_sink(site) as sink,
         Observer(*sink.address) as node,

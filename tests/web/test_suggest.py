@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motewise.stream.history import Label
-from motewise.stream.suggest import suggest
+from motewise.stream.labels import Label
+from motewise.stream.zone.suggest import suggest
 
 HOUR = 3600
 DAY = (0, 24 * HOUR)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motewise.stream.bucket import Bucket
 from motewise.stream.settings import Source
-from motewise.stream.smoothing import Smoother
+from motewise.stream.zone.bucket import Bucket
+from motewise.stream.zone.smoothing import Smoother
 
 STEPS = st.one_of(
     st.tuples(st.just("add"), st.sampled_from("abc"), st.integers(0, 80).map(lambda n: n / 4)),

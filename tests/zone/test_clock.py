@@ -1,6 +1,6 @@
 import pytest
 
-from motewise.stream.clock import SourceClock
+from motewise.stream.zone.clock import SourceClock
 
 
 def test_the_quickest_delivery_sets_the_offset():

@@ -8,12 +8,9 @@ import pytest
 from motewise.core.errors import InputError
 from motewise.core.model import Model
 from motewise.learn.scores import calibration_error
-from motewise.stream.history import Label
-from motewise.stream.models import ZoneModels
-from motewise.stream.results import Keep
+from motewise.stream.fusion.models import ZoneModels
 from motewise.stream.settings import RULES, Source
-from motewise.stream.training import train
-from motewise.stream.zone import Zone
+from motewise.stream.zone.core import Zone
 from support import scenes
 from support.scenes import CENTRES, CLASSES, SETTINGS, answers, error, proba, scene, trained
 
@@ -86,7 +83,7 @@ def test_every_rule_answers_and_claims_nothing_in_silence(models, rule):
     *given, silent = answers(models, readings, replace(SETTINGS, rule=rule))
     assert error(given, FUTURE.truth[:199]) < 0.2
     assert all(answer.best in answer.classes for answer in given)
-    assert (silent.best, silent.classes, silent.ignorance) == (None, CLASSES, 1)
+    assert (silent.best, set(silent.classes), silent.ignorance) == (None, set(CLASSES), 1)
     assert silent.reason == "no source is reporting; dead: n0, n1, n2 and n3"
 
 
@@ -94,6 +91,52 @@ def test_unfamiliar_readings_widen_the_answer(models):
     answer = answers(models, FUTURE.readings[:20] + 100)[-1]
     assert set(answer.classes) == set(CLASSES)
     assert answer.ignorance > 0.9
+
+
+def test_readings_unlike_the_labelled_ones_are_said_to_be(models):
+    answer = answers(models, FUTURE.readings[:3] + 100)[-1]
+    assert set(answer.classes) == set(CLASSES)
+    assert "unlike the labelled times" in answer.reason
+
+
+def test_risk_holds_for_a_rare_class_with_and_without_outages():
+    def lopsided(seed):
+        readings, truth = scene(9000, seed, nodes=3, noise=1.5)
+        kept = (truth != 2) | (np.arange(len(truth)) % 8 == 0)
+        return readings[kept], truth[kept]
+
+    models, (readings, truth) = trained(lopsided(10)).models, lopsided(11)
+    for dead in (0, 2):
+        readings[:, :dead] = np.nan
+        missed = np.array(
+            [CLASSES[c] not in a.classes for c, a in zip(truth, answers(models, readings))]
+        )
+        assert max(missed[truth == code].mean() for code in range(3)) < 0.08
+
+
+@pytest.mark.parametrize("convert", [lambda c: c * 1.8 + 32, lambda c: c / 1000])
+def test_a_channel_whose_unit_changes_is_named_ignored_and_later_taken_back(convert):
+    warm = np.array([20.0, 0.0])
+    models = trained((PAST.readings + warm, PAST.truth)).models
+    readings, truth = FUTURE.readings[:500] + warm, FUTURE.truth[:500]
+    readings[100:400, 1, 0] = convert(readings[100:400, 1, 0])
+    given = answers(models, readings)
+    assert not any(answer.rescaled for answer in given[:100] + given[430:])
+    assert all(answer.rescaled == (("n1", "a"),) for answer in given[130:400])
+    assert "unit or scale seems to have changed: n1 a" in given[200].reason
+    assert error(given[130:400], truth[130:400]) < error(given[:100], truth[:100]) + 0.06
+
+
+def test_a_channel_that_drifts_out_of_its_range_has_not_changed_its_unit(models):
+    readings = FUTURE.readings[:600].copy()
+    readings[:, 1, 0] += np.linspace(0, 60, 600)
+    assert not any(answer.rescaled for answer in answers(models, readings))
+
+
+def test_no_node_is_called_a_liar_after_a_short_training():
+    past, future = (scene(n, seed, noise=1.5, run=30) for n, seed in ((180, 12), (2000, 13)))
+    future.readings[:, 0] += 1.5
+    assert not any(answer.lying for answer in answers(trained(past).models, future.readings))
 
 
 def test_memory_is_learned_where_classes_last():
@@ -122,36 +165,6 @@ def test_the_tree_stands_in_when_running_labels_contradict_the_models():
     assert error(scenes.play(zone, future.readings)[-200:], moved[-200:]) < 0.1
 
 
-def test_a_candidate_must_beat_the_models_in_use():
-    readings, truth = scene(400, seed=6, nodes=2)
-    weak = trained((readings[:15], truth[:15])).models
-    strong = trained((readings, truth), weak)
-    assert strong.models and "held-out" in strong.note
-    assert trained((readings, truth), strong.models) == Keep("no new labels")
-
-
-def test_models_that_learned_a_withdrawn_label_are_replaced():
-    readings, truth = scene(60, seed=7, nodes=1)
-    first = trained((readings, truth)).models
-    kept = scenes.labels(truth)[5:]
-    again = train(SETTINGS, [], scenes.samples(readings), kept, 60, first)
-    assert again.note == "a label was changed or withdrawn"
-    assert ZoneModels.from_bytes(again.models).lessons.ticks.tolist() == list(range(5, 60))
-
-
-def test_a_rare_class_a_late_node_and_a_constant_channel_train():
-    readings, _ = scene(80, seed=8, nodes=2)
-    readings[:78, 1], readings[:, 0, 1] = np.nan, 5.0
-    labels = [Label(0, 40, "empty"), Label(40, 79, "busy"), Label(79, 80, "quiet")]
-    models = train(SETTINGS, [], scenes.samples(readings), labels, 80, None).models
-    assert np.isfinite(proba(answers(models, readings))).all()
-
-
-def test_one_class_is_too_little_to_train_on():
-    readings, truth = scene(30, seed=9)
-    assert isinstance(trained((readings, truth * 0)), Keep)
-
-
 def test_an_untrained_zone_passes_on_what_lower_sinks_believe():
     zone = Zone(replace(SETTINGS, classes=()), [Source(name, relay=True) for name in "ab"])
     zone.advance(0)
@@ -160,6 +173,24 @@ def test_an_untrained_zone_passes_on_what_lower_sinks_believe():
     (answer,) = zone.advance(1)
     assert answer.proba == pytest.approx({"busy": 0.875, "empty": 0.125})
     assert answer.reason == "busy, backed by a and b"
+
+
+def test_an_untrained_zone_ignores_masses_from_a_model_that_a_node_still_runs():
+    zone = Zone(SETTINGS)
+    zone.advance(0)
+    zone.add("a", 0.5, {"x": 1.0}, {"busy": 0.99}, 1234)
+    (answer,) = zone.advance(1)
+    assert (answer.best, answer.classes) == (None, CLASSES)
+
+
+def test_a_class_that_is_new_since_training_is_learned_from_a_running_label(models):
+    zone = Zone(SETTINGS)
+    zone.install(ZoneModels.from_bytes(models))
+    zone.advance(0)
+    zone.label(0, 300, "party")
+    given = scenes.play(zone, FUTURE.readings[:300] * 0.1 + [4, 4], block=5)
+    assert given[-1].best == "party"
+    assert all("rows)" in rule for rule in zone.rules())
 
 
 def test_a_damaged_file_of_models_is_refused(models):

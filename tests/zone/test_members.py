@@ -1,31 +1,38 @@
 import numpy as np
-import pytest
-from scipy.optimize import nnls
-from sklearn.datasets import make_classification
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 
-from motewise.stream.training.forest import fit_forest
-from motewise.stream.training.weighing import minimise
+from motewise.stream.training import members
+from support.blobs import blobs
 
-
-def test_the_forest_is_as_good_as_scikit_learns():
-    x, y = make_classification(6000, 20, n_informative=6, n_classes=4, random_state=0)
-    x = (x / 3).astype(np.float32)
-    ours = fit_forest(x[:4000], y[:4000], 4, 40, np.random.default_rng(0)).proba(x[4000:])
-    theirs = ExtraTreesClassifier(40, min_samples_leaf=2, random_state=0).fit(x[:4000], y[:4000])
-    assert np.mean(ours.argmax(axis=1) == y[4000:]) > theirs.score(x[4000:], y[4000:]) - 0.01
-    np.testing.assert_allclose(ours.sum(axis=1), 1, atol=0.01)
+X, Y = blobs(1200, 6, 3)
+X = ((X - X.mean(axis=0)) / X.std(axis=0)).clip(-3, 3).astype(np.float32)
+TAUGHT = members.Taught(X[:900], Y[:900])
 
 
-def test_a_forest_that_cannot_split_gives_the_class_shares():
-    x, y = np.zeros((10, 3), np.float32), np.array([0] * 2 + [1] * 8)
-    forest = fit_forest(x, y, 3, 2, np.random.default_rng(0))
-    assert forest.proba(x[:1])[0] == pytest.approx([0.2, 0.8, 0])
+def test_a_flattened_forest_answers_as_scikit_learns_does_gaps_included():
+    x = np.where(np.random.default_rng(0).random(X.shape) < 0.2, np.nan, X)
+    columns = np.array([5, 0, 3, 3])
+    forest = ExtraTreesClassifier(20, min_samples_leaf=3, random_state=0)
+    forest.fit(x[:900, columns], Y[:900])
+    trees = [members.flatten(tree, columns, forest.classes_, 3) for tree in forest.estimators_]
+    ours = members.in_a_row(trees).proba(x[900:])
+    assert abs(ours - forest.predict_proba(x[900:, columns])).mean() < 0.002
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_minimiser_agrees_with_non_negative_least_squares(seed):
-    rng = np.random.default_rng(seed)
-    a, b = rng.normal(size=(30, 8)), rng.normal(size=30)
-    found = minimise(lambda w: (((a @ w - b) ** 2).sum() / 2, a.T @ (a @ w - b)), np.ones(8))
-    np.testing.assert_allclose(found, nnls(a, b)[0], atol=1e-4)
+def test_the_linear_model_gives_nothing_to_a_class_that_it_never_saw():
+    seen = Y[:900] != 1
+    taught = members.Taught(X[:900][seen], Y[:900][seen])
+    ours = members.fit_linear(taught, np.ones(6), 3).proba(X[900:])
+    gain = (members.LINEAR_INPUTS / 6) ** 0.5
+    theirs = LogisticRegression(C=members.LINEAR_C, class_weight="balanced")
+    theirs.fit(taught.values * gain, taught.truth)
+    np.testing.assert_allclose(ours[:, [0, 2]], theirs.predict_proba(X[900:] * gain), atol=2e-3)
+
+
+def test_a_gap_drops_out_of_the_distance_to_the_neighbours():
+    ours = members.fit_neighbours(TAUGHT, np.ones(6), 3, np.random.default_rng(0))
+    gapped = np.where(np.arange(6) < 2, np.nan, X[900:]).astype(np.float32)
+    theirs = KNeighborsClassifier(10).fit(X[:900, 2:], Y[:900]).predict(X[900:, 2:])
+    assert np.mean(ours.proba(gapped).argmax(axis=1) == theirs) > 0.9

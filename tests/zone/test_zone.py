@@ -1,14 +1,10 @@
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from motewise.stream import history
-from motewise.stream.history import Label
-from motewise.stream.schedule import RetrainSchedule
 from motewise.stream.settings import Source, ZoneSettings
-from motewise.stream.zone import Zone
+from motewise.stream.zone.core import Zone
+from motewise.stream.zone.schedule import RetrainSchedule
 
 SETTINGS = ZoneSettings(classes=("off", "on"), tick_s=10, wait_s=2)
 
@@ -94,18 +90,6 @@ def test_training_follows_growth_and_rationed_pauses():
             schedule.started(now + 10)
             followed += 1
     assert followed == 6 and schedule.due(800)
-
-
-@given(st.lists(st.tuples(st.integers(0, 9000), st.integers(1, 30_000), st.sampled_from("abc"))))
-def test_what_is_loaded_is_bounded_and_has_each_class_newest_ticks(runs):
-    labels, end = [], 0
-    for gap, length, name in runs:
-        end += gap + length
-        labels.append(Label(end - length, end, name))
-    spans = history.spans_to_load(labels, ZoneSettings(tick_s=1), end)
-    assert sum(stop - first for first, stop in spans) <= history.MAX_TICKS + 2000
-    for newest in {label.name: label for label in labels}.values():
-        assert any(first < newest.end <= stop for first, stop in spans)
 
 
 def test_a_zone_of_thousands_of_channels_answers():

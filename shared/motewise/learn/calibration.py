@@ -6,6 +6,7 @@ import numpy as np
 
 from motewise.core.arrays_numpy import Numpy
 from motewise.core.network import softmax
+from motewise.learn.folds import deal
 from motewise.learn.sets import threshold_for_risk
 
 FOLDS = 4
@@ -19,16 +20,12 @@ def held_out(
 ) -> Iterator[np.ndarray]:
     """Masks of rows to hold out in turn: whole groups, with each class spread over the folds."""
     units = rng.permutation(len(y)) if groups is None else np.unique_inverse(groups).inverse_indices
-    labels = np.zeros(units.max() + 1, int)
-    labels[units] = y
-    fold_of = np.empty(len(labels), int)
-    fold_of[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
-    folds = fold_of[units]
+    folds = deal(units, y, FOLDS)
     for fold in range(FOLDS):
         mask = folds == fold
         if np.isin(y[mask], y[~mask]).any():
             yield mask
-        if np.count_nonzero(fold_of <= fold) >= ENOUGH_ROWS:
+        if len(np.unique(units[folds <= fold])) >= ENOUGH_ROWS:
             return
 
 

@@ -1,5 +1,6 @@
-"""From labelled rows to a model file, on numpy alone, so that a sink's trainer stays small."""
+"""From labelled rows to a model file."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from motewise.learn.export import encode, name_bytes
 from motewise.learn.samples import draw, lose_readings
 
 CALIBRATION_EFFORT = 0.4  # of a full training, for each held-out fold
-DRAFT_EFFORT = 0.25
+CROSS_FIT_EFFORT = 0.2
 
 Levels = dict[int, list[str]]  # of each nominal channel
 Calibration = tuple[np.ndarray, np.ndarray]  # sharpness and thresholds, by readings present
@@ -38,12 +39,33 @@ def fit(
     The file is at most `max_bytes` long. If no network is that small, it raises InputError.
     """
     room = _room(data, max_bytes)
-    return _train(data, _calibrate(data, risk, groups, room, rng), 1.0, room, rng)
+    if groups is not None and len(np.unique(groups)) < 2:
+        groups = None
+    held = calibration.held_out(data.truth, groups, rng)
+    found, _ = _calibrate(data, risk, held, CALIBRATION_EFFORT, room, rng)
+    return _train(data, found, room, rng)
 
 
-def draft(data: Labelled, rng: np.random.Generator, *, max_bytes: int | None = None) -> bytes:
-    """Quickly trained and not calibrated: enough to tell how much a source is worth."""
-    return _train(data, _uncalibrated(data), DRAFT_EFFORT, _room(data, max_bytes), rng)
+def cross_fit(
+    data: Labelled,
+    risk: float,
+    folds: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    max_bytes: int | None = None,
+) -> tuple[bytes, dict[int, bytes]]:
+    """As `fit`, calibrated on the given folds. Also, by fold, a quick model that never saw it."""
+    room, truth = _room(data, max_bytes), data.truth
+    tested = [
+        f for f in np.unique(folds).tolist() if np.isin(truth[folds == f], truth[folds != f]).any()
+    ]
+    held = [folds == fold for fold in tested]
+    found, networks = _calibrate(data, risk, held, CROSS_FIT_EFFORT, room, rng)
+    drafts = {
+        fold: _finish(data, network, ~mask, found, rng)
+        for fold, mask, network in zip(tested, held, networks, strict=True)
+    }
+    return _train(data, found, room, rng), drafts
 
 
 def _room(data: Labelled, max_bytes: int | None) -> int | None:
@@ -62,12 +84,23 @@ def _room(data: Labelled, max_bytes: int | None) -> int | None:
     return max_bytes - names
 
 
-def _train(
-    data: Labelled, found: Calibration, effort: float, room: int | None, rng: np.random.Generator
+def _train(data: Labelled, found: Calibration, room: int | None, rng: np.random.Generator) -> bytes:
+    seen = np.ones(len(data.truth), bool)
+    x, _ = _order_levels(_by_channel(data), data.truth, data.levels, seen)
+    network = training.train(x, data.truth, len(data.classes), rng, 1.0, room)
+    return _finish(data, network, seen, found, rng)
+
+
+def _finish(
+    data: Labelled,
+    network: training.TrainedNetwork,
+    seen: np.ndarray,
+    found: Calibration,
+    rng: np.random.Generator,
 ) -> bytes:
-    x, levels = _order_levels(_by_channel(data), data.truth, data.levels, data.truth >= 0)
-    network = training.train(x, data.truth, len(data.classes), rng, effort, room)
-    training.finish(network, x, data.truth, rng)
+    """The file of a network that was trained on the rows `seen`."""
+    x, levels = _order_levels(_by_channel(data), data.truth, data.levels, seen)
+    training.finish(network, x[:, seen], data.truth[seen], rng)
     network.sharpness, thresholds = found
     return encode(network, data.channels, data.classes, levels, thresholds)
 
@@ -75,18 +108,16 @@ def _train(
 def _calibrate(
     data: Labelled,
     risk: float,
-    groups: np.ndarray | None,
+    masks: Iterable[np.ndarray],
+    effort: float,
     room: int | None,
     rng: np.random.Generator,
-) -> Calibration:
-    x, y, trials, rows = _by_channel(data), data.truth, [], 0
-    if groups is not None and len(np.unique(groups)) < 2:
-        groups = None
-    for held in calibration.held_out(y, groups, rng):
+) -> tuple[Calibration, list[training.TrainedNetwork]]:
+    x, y, trials, networks, rows = _by_channel(data), data.truth, [], [], 0
+    for held in masks:
         coded, _ = _order_levels(x, y, data.levels, ~held)
-        network = training.train(
-            coded[:, ~held], y[~held], len(data.classes), rng, CALIBRATION_EFFORT, room
-        )
+        network = training.train(coded[:, ~held], y[~held], len(data.classes), rng, effort, room)
+        networks.append(network)
         fair = np.flatnonzero(held & np.isin(y, y[~held]))
         index = fair[draw(y[fair], calibration.TRIALS, rng)]
         z, known, truth = network.squashed(coded[:, index], y[index])
@@ -94,15 +125,11 @@ def _calibrate(
         trials.append((network.scores(z, known), truth, known.sum(0).astype(int)))
         rows += len(fair)
     if not trials:
-        return _uncalibrated(data)
+        return (np.ones(len(x) + 1), np.zeros(len(x) + 1)), networks
     scores, truth, present = (np.concatenate(part, -1) for part in zip(*trials, strict=True))
     sharpness = calibration.sharpness(scores, truth, present, len(x), rows)
     proba = calibration.probabilities(scores * sharpness[present]).T
-    return sharpness, calibration.thresholds(proba, truth, present, len(x), risk)
-
-
-def _uncalibrated(data: Labelled) -> Calibration:
-    return np.ones(len(data.channels) + 1), np.zeros(len(data.channels) + 1)
+    return (sharpness, calibration.thresholds(proba, truth, present, len(x), risk)), networks
 
 
 def _by_channel(data: Labelled) -> np.ndarray:

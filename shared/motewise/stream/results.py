@@ -15,7 +15,9 @@ class Repair(NamedTuple):
     value: float | None
 
 
-class Answer(Struct, gc=False, rename={"classes": "set", "proba": "p", "mass": "m"}):
+class Answer(
+    Struct, gc=False, omit_defaults=True, rename={"classes": "set", "proba": "p", "mass": "m"}
+):
     """Encoded as JSON, it is the message that a sink publishes and stores."""
 
     v: int
@@ -31,6 +33,7 @@ class Answer(Struct, gc=False, rename={"classes": "set", "proba": "p", "mass": "
     dissenting: tuple[str, ...]
     lying: tuple[str, ...]
     repairs: list[Repair]
+    rescaled: tuple[tuple[str, str], ...] = ()  # the source and name of each such channel
 
     @property
     def at(self) -> float:

@@ -1,11 +1,16 @@
 """What a site says about a zone and its sources. Times are in seconds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 RULES = ("learned", "vote", "dempster", "conjunctive", "disjunctive", "yager", "cautious", "credal")
 HOLD_PERIODS = 1.5  # covers jitter, but not a missed sample
+
+Channel = tuple[str, str]  # source, name
+Readings = Mapping[str, float | None]
+Sample = tuple[str, float, Readings]  # source, event time, readings
+Claim = tuple[Mapping[str, float], int | None]  # a mass that a source formed, and its model
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,14 @@ class ZoneSettings:
     rule: str = "learned"
     predictor: str = "auto"
     retrain_s: float = 600.0  # the mean time between trainings that add only a few labels
+    timezone: str | None = None  # None: the times are not those of a clock
+    # A recording is played faster than it happened: a time t stands for origin_s + pace * t.
+    origin_s: float = 0.0
+    pace: float = 1.0
+
+    @property
+    def real_tick_s(self) -> float:
+        return self.pace * self.tick_s
 
 
 @dataclass(frozen=True)
@@ -25,6 +38,7 @@ class Source:
     period_s: float | None = None  # measured when not given
     hold_s: float | None = None  # how long a reading stands; HOLD_PERIODS when not given
     relay: bool = False  # a lower sink, whose readings are its mass on each class
+    max_model: int | None = None  # the bytes of model that a node can take
 
     @property
     def on_change(self) -> bool:
@@ -35,11 +49,16 @@ class Source:
         """How long a reading stands, if the source samples every `period_s`."""
         return HOLD_PERIODS * period_s if self.hold_s is None else self.hold_s
 
-    def paced(self, period_s: float | None, batch_s: float | None) -> "Source":
+    def paced(
+        self, period_s: float | None, batch_s: float | None, max_model: int | None = None
+    ) -> "Source":
         """As a node describes itself. One that sends in batches is silent between them."""
         period_s = period_s or self.period_s
         hold_s = batch_s + HOLD_PERIODS * (period_s or 0) if batch_s else None
-        return Source(self.name, period_s, hold_s, self.relay)
+        return Source(self.name, period_s, hold_s, self.relay, max_model)
+
+    def takes(self, model: bytes) -> bool:
+        return self.max_model is None or len(model) <= self.max_model
 
 
 def longest_standing_s(sources: Iterable[Source], tick_s: float) -> float:

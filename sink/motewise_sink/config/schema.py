@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import available_timezones
 
 from msgspec import Meta, Struct, field, structs
+from tzlocal import get_localzone_name
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
@@ -189,6 +191,7 @@ class ZoneConfig(Section, kw_only=True):
     risk: Annotated[float, Meta(gt=0, lt=1)] = 0.05
     rule: str = "learned"
     predictor: str = "auto"
+    timezone: str | None = None  # of its times of day; None is the machine's
     label_s: Seconds = 1800.0  # how long "it is X now" lasts
     label_topic: LabelTopicConfig | None = None
     alert_after_s: Seconds = 600.0
@@ -208,6 +211,10 @@ class ZoneConfig(Section, kw_only=True):
         if self.label_topic:
             self._check_label_topic(self.label_topic)
         _check_choice(self.rule, RULES, "rule")
+        if self.timezone is not None and self.timezone not in available_timezones():
+            raise InputError(
+                f"timezone {self.timezone[:80]!r} is unknown; try one like Europe/Rome"
+            )
         if self.predictor != "auto":
             from motewise.stream.arc import PREDICTORS  # slow to import, and rarely needed
 
@@ -239,6 +246,7 @@ class ZoneConfig(Section, kw_only=True):
             risk=self.risk,
             rule=self.rule,
             predictor=self.predictor,
+            timezone=self.timezone or get_localzone_name() or "UTC",
         )
 
     def sources(self) -> list[Source]:

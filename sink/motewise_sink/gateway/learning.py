@@ -10,11 +10,11 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from motewise.core.errors import InputError
-from motewise.stream.models import ZoneModels
+from motewise.stream.fusion.models import ZoneModels
 from motewise.stream.results import Keep, Outcome
-from motewise.stream.schedule import RetrainSchedule
 from motewise.stream.settings import Source
-from motewise.stream.zone import Zone
+from motewise.stream.zone.core import Zone
+from motewise.stream.zone.schedule import RetrainSchedule
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.training import Job, Trainer
 from motewise_sink.store import StoreError
@@ -48,6 +48,7 @@ class Learner:
         self._schedule = RetrainSchedule(zone.settings)
         self._running: _Running | None = None
         self._retry_at = math.inf
+        self._resized: int | None = None  # the last version that a node found too large
         self._backlog_ticks: set[int] = set()
         zone.on_labelled = self._schedule.changed
 
@@ -58,7 +59,16 @@ class Learner:
     def load_first_models(self, now: float) -> None:
         models = self.load_models(now)
         if models and not self._fits_site(models):
-            self._retry_at = now
+            self.train_soon(now)
+
+    def train_soon(self, now: float) -> None:
+        self._retry_at = min(self._retry_at, now)
+
+    def note_oversized(self, now: float) -> None:
+        """A node cannot take its model. One training is enough to mend that, if any is."""
+        if self._resized != self.version and not self.is_training:
+            self._resized = self.version
+            self.train_soon(now)
 
     def load_models(self, now: float) -> ZoneModels | None:
         """Put the store's choice of models in use. Returns them if they are new."""
@@ -73,8 +83,10 @@ class Learner:
                 self._zone.install(models)
                 self._schedule.learned = max(self._schedule.learned, len(models.lessons.ticks))
         except InputError as error:
-            log.error("%s: cannot use model %s, so it trains anew: %s", self._name, version, error)
-            self._retry_at = min(self._retry_at, now)
+            log.warning(
+                "%s: cannot use model %s, so it trains anew: %s", self._name, version, error
+            )
+            self.train_soon(now)
             return None
         self.version = version
         self._offer(models.node_models if models else {}, now)
@@ -123,7 +135,9 @@ class Learner:
         self._retry_at = math.inf
         self._schedule.started(now)
         began = Learning(self._store.learning(self._name).version, now, last_action)
-        job = Job(self._name, self._zone.settings, sources, now, self.version)
+        job = Job(
+            self._name, self._zone.settings, sources, now, self.version, self._zone.channel_count
+        )
         self._running = _Running(began, trainer.submit(job))
 
     def collect(self, now: float) -> None:
@@ -148,7 +162,7 @@ class Learner:
         """Whether the site file still says what it said when the models were trained."""
         config = self._ports.site.zones[self._name]
         return (
-            (models.tick_s, models.risk) == (config.tick_s, config.risk)
+            models.summary.suits(self._zone.settings)
             and set(models.classes) <= set(config.classes or models.classes)
-            and set(models.panel.sources) <= {source.name for source in config.sources()}
+            and set(models.sources.names) <= {source.name for source in config.sources()}
         )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from msgspec import structs
 
 from motewise.core import protocol
-from motewise.stream.clock import SourceClock
 from motewise.stream.settings import Source
-from motewise.stream.zone import Zone
+from motewise.stream.zone.clock import SourceClock
+from motewise.stream.zone.core import Zone
 from motewise_sink import messages
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.sources import Fault, SourceRunner
@@ -88,6 +88,10 @@ class NodeRunner(SourceRunner):
         if self._setup_sent is not None:
             self._send_setup(now)
 
+    @property
+    def model_is_oversized(self) -> bool:
+        return not self.source.takes(self._model_file)
+
     def clock_jumped(self) -> None:
         self._clock, self._booted, self._sampled = SourceClock(), {}, 0.0
 
@@ -163,7 +167,9 @@ class NodeRunner(SourceRunner):
     def _describe(self, at: float, health: Health) -> None:
         self._booted = {health.boot: at - health.up / 1000}
         self._health = health
-        source = self.source.paced((health.period_ms or 0) / 1000, (health.batch_ms or 0) / 1000)
+        source = self.source.paced(
+            (health.period_ms or 0) / 1000, (health.batch_ms or 0) / 1000, health.max_model
+        )
         if source != self.source:
             self.source = source
             self._zone.describe(source)
@@ -171,7 +177,7 @@ class NodeRunner(SourceRunner):
     def _check_model(self) -> None:
         health, size, trouble = self._health, len(self._model_file), None
         if health and size and self._running_model != self._wanted_model:
-            if health.max_model is not None and size > health.max_model:
+            if self.model_is_oversized:
                 trouble = f"it has {size} bytes, and the node takes {health.max_model}"
             elif health.refused and health.refused[0] == self._wanted_model:
                 trouble = repr(health.refused[1][:200])

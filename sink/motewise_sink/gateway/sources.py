@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from motewise.core import protocol
 from motewise.stream.settings import Source
-from motewise.stream.zone import Zone
+from motewise.stream.zone.core import Zone
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.rate_limit import RateLimit
 from motewise_sink.gateway.status import SourceStatus

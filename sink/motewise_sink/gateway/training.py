@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator
 from concurrent.futures import Future
+from functools import partial
 from typing import Protocol
 
 from msgspec import Struct
 
-from motewise.stream import history
-from motewise.stream.history import Sample
 from motewise.stream.results import Outcome
-from motewise.stream.settings import Source, ZoneSettings, longest_standing_s
+from motewise.stream.settings import Sample, Source, ZoneSettings, longest_standing_s
+from motewise.stream.training.history import Stored
+from motewise.stream.training.trainer import train
 from motewise_sink.store import StoreReader
 
 
@@ -19,7 +20,8 @@ class Job(Struct):
     settings: ZoneSettings
     sources: list[Source]
     now: float
-    previous: int | None  # the version to beat
+    previous: int | None  # the version in use
+    channels: int = 0  # that the zone has heard
 
 
 class Trainer(Protocol):
@@ -39,15 +41,13 @@ class InlineTrainer:
 
 
 def run(job: Job, store: StoreReader) -> Outcome:
-    from motewise.stream.training import train  # only a trainer should pay for the import
 
     labels = store.labels(job.zone, end=job.now)
     if job.settings.classes:
         labels = [label for label in labels if label.name in job.settings.classes]
-    spans = history.spans_to_load(labels, job.settings, job.now)
-    samples = _samples(store, job, spans)
-    previous = store.model_data(job.previous)
-    return train(job.settings, job.sources, samples, labels, job.now, previous)
+    start, _ = store.extent(job.zone) or (job.now, job.now)
+    stored = Stored(partial(_samples, store, job), start, job.now, job.channels)
+    return train(job.settings, job.sources, stored, labels, store.model_data(job.previous))
 
 
 def _samples(store: StoreReader, job: Job, spans: list[tuple[float, float]]) -> Iterator[Sample]:

@@ -1,12 +1,14 @@
 """One zone as the sink runs it: the algorithms' `Zone`, with its sources, learner and alerts."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from motewise.core import protocol
-from motewise.stream.history import lead_in_s
+from motewise.core.errors import InputError
+from motewise.stream.labels import LEAD_IN_TICKS
 from motewise.stream.results import Answer
 from motewise.stream.settings import Source, longest_standing_s
-from motewise.stream.zone import Zone
+from motewise.stream.zone.core import Zone
 from motewise_sink.gateway.alerts import Alert, Alerts, Key
 from motewise_sink.gateway.devices import DeviceRunner
 from motewise_sink.gateway.learning import Learner
@@ -22,6 +24,7 @@ QUALITY_WINDOW_S = 300
 QUALITY_WINDOW_TICKS = 20
 INSPECTIONS_PER_ALERT = 10
 LOOKS_PER_WAIT = 5
+WARM_UP_TICKS = 64  # for a zone with no stored memory
 WARM_UP_FRAMES = 15_000  # among all zones; it bounds the time that a start takes
 
 
@@ -32,6 +35,7 @@ class ZoneRunner:
         self.config = config = ports.site.zones[name]
         self.answer: Answer | None = None  # the latest, as it was published
         self._ports = ports
+        self._past_key = f"past {name}"
         self._answer_topic = self._topic("answer")
         self.alerts = Alerts(self._topic("alerts"), ports.publish)
         self.zone = zone = Zone(config.settings(), config.sources())
@@ -65,7 +69,7 @@ class ZoneRunner:
     def lookback_s(self) -> float:
         """How much of the time before a tick is needed to learn from it."""
         standing_s = longest_standing_s(self.described_sources, self.config.tick_s)
-        return lead_in_s(self.zone.settings) + self.config.tick_s + standing_s
+        return (LEAD_IN_TICKS + 1) * self.config.tick_s + standing_s
 
     def clock_jumped(self, now: float, jump_s: float) -> None:
         self._reset_timers(now)
@@ -86,6 +90,7 @@ class ZoneRunner:
             self.due = min(now + self.config.wait_s / LOOKS_PER_WAIT, zone.due)
         if now >= self._quality_at:
             self._report_quality(now)
+            self._ports.store.set_fact(self._past_key, zone.past.to_bytes())
         if now >= self._inspect_at:
             self._inspect(now)
         return answers
@@ -141,7 +146,10 @@ class ZoneRunner:
         """Live the last ticks again, so that a restart answers at once and knows what stands."""
         store, sources, tick_s = self._ports.store, self.described_sources, self.config.tick_s
         share = WARM_UP_FRAMES // len(self._ports.site.zones)
-        start, last_tick = now - lead_in_s(self.zone.settings), now - tick_s
+        with suppress(InputError):  # a damaged memory only starts afresh
+            self.zone.past.restore(store.fact(self._past_key) or b"")
+        last_tick, remembered = now - tick_s, self.zone.past.at
+        start = min(remembered if remembered > 0 else now - WARM_UP_TICKS * tick_s, last_tick)
         earliest = start - longest_standing_s(sources, tick_s)
         first = store.time_of_newest(self.name, share, now, earliest)
         self.zone.advance(min(max(start, first), last_tick))
@@ -173,6 +181,8 @@ class ZoneRunner:
         """Raise an alert for each fault that every inspection has found for `alert_after_s`."""
         after_s = self.config.alert_after_s
         self._inspect_at = now + after_s / INSPECTIONS_PER_ALERT
+        if any(node.model_is_oversized for node in self.nodes.values()):
+            self.learner.note_oversized(now)
         since, lasting = {}, {}
         for source, (kind, channel, text) in self._faults(now):
             key = kind, source, channel
@@ -187,5 +197,8 @@ class ZoneRunner:
             yield from ((name, fault) for fault in source.faults(now))
         for name in self.answer.lying if self.answer else ():
             yield name, ("lying", None, f"{name} keeps contradicting the other sources")
+        for name, channel in self.answer.rescaled if self.answer else ():
+            text = f"{name} {channel} has left its range and is ignored; check its unit or scale"
+            yield name, ("scale", channel, f"{text}, or give a label to accept the new one")
         if self.learner.error:
             yield None, ("training", None, f"{self.name}: {self.learner.error}")

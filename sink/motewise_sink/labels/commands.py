@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from motewise.core import protocol
 from motewise.core.errors import InputError
+from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.schema import check_class
 from motewise_sink.labels.current import running_label, zone_classes
@@ -179,5 +180,9 @@ def _roll_back(store: Store, zone: str, version: int | None) -> str:
             raise InputError(f"{zone} has no earlier model to go back to")
     elif version not in kept:
         raise InputError(f"{zone} has no model {version}; it keeps {kept}")
+    try:
+        ZONE_MODELS.unwrap(store.model_data(version) or b"")
+    except InputError as error:
+        raise InputError(f"model {version} cannot be used: {error}") from None
     store.use_models(zone, version)
     return f"model {version} is in use"

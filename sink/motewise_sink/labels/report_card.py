@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from motewise.stream.history import Piece, labelled_pieces
+from motewise.stream.labels import Piece, labelled_pieces
 from motewise.stream.results import Answer
 from motewise_sink.store.past import ZonePast
 

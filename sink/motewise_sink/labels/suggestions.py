@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from motewise.stream.suggest import Suggestion, suggest
+from motewise.stream.zone.suggest import Suggestion, suggest
 from motewise_sink.store.past import ZonePast, as_rows
 
 RECALL_S = 7 * 86400  # nobody remembers the state of a room for longer

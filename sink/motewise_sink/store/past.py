@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from motewise.stream.bucket import Channel
 from motewise.stream.results import Answer
-from motewise.stream.settings import Source
+from motewise.stream.settings import Channel, Source
 from motewise_sink.config import DeviceConfig, ZoneConfig
 from motewise_sink.messages import encode
 from motewise_sink.store import StoreReader

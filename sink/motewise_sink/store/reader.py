@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from motewise.stream.history import Label, Sample
+from motewise.stream.labels import Label
 from motewise.stream.results import Answer
-from motewise.stream.settings import Source
+from motewise.stream.settings import Sample, Source
 from motewise_sink.messages import HEALTH, Health, Readings
 from motewise_sink.store import schema
 from motewise_sink.store.timeline import Timeline

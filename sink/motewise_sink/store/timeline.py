@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from motewise.stream.history import Label
+from motewise.stream.labels import Label
 
 
 class Timeline:

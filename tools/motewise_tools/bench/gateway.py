@@ -29,7 +29,7 @@ MAX_BURST_A_NODE = 500  # under the rate limit
 DEAD_EVERY = 100  # a zone with a silent node has to sit out its whole wait
 SETTLE_TICKS = 8
 RETRAINED_ZONES = 8
-MIN_RATIO, MAX_DELAY_MS, MAX_MB, MAX_RESTART_S = 0.3, 100, 400, 5
+MIN_RATIO, MAX_DELAY_MS, MAX_MB, MAX_RESTART_S = 0.3, 100, 300, 5
 
 
 class Heard(NamedTuple):
@@ -86,7 +86,6 @@ class Bench:
         share = (self._sink.cpu_s - cpu_s) / (time.time() - began)
         yield self._delay(f"using {share:.0%} of a core", seconds)
 
-        alone_mb = self._peak_mb
         began, retrained = time.time(), self._zones[1 : 1 + RETRAINED_ZONES]
         lessons = self._plant.lessons(0, LESSON_TICKS - gateway_site.STATE_TICKS)
         for zone in retrained:
@@ -96,11 +95,7 @@ class Bench:
             lambda ticks: installed() == len(retrained) or installed() and ticks >= seconds
         )
         yield self._delay(f"while retraining ({installed()} zones done)", ticks)
-        yield Goal(
-            f"peak memory: {alone_mb:.0f} MB, and {self._peak_mb:.0f} MB with the trainer"
-            f" (goal: {MAX_MB})",
-            self._peak_mb <= MAX_MB,
-        )
+        yield Goal(f"peak memory: {self._peak_mb:.0f} MB (goal: {MAX_MB})", self._peak_mb <= MAX_MB)
 
     def restart(self) -> Goal:
         self._sink.kill()
@@ -179,7 +174,7 @@ class Bench:
                     self._paho.publish(topic, payload)
                 if alive and slot == 10:
                     self._sink.died()
-                    self._peak_mb = max(self._peak_mb, _memory_mb(self._sink.process))
+                    self._peak_mb = max(self._peak_mb, self._sink.process.memory_info().rss / 1e6)
         raise TimeoutError(f"the sink did not get there in {DEADLINE_S} s")
 
     def _delay(self, when: str, ticks: int) -> Goal:
@@ -217,12 +212,3 @@ def _pin(process: psutil.Process) -> None:
     """Keep a process, and those that it starts, on one core, where the system can."""
     if hasattr(process, "cpu_affinity"):
         process.cpu_affinity(psutil.Process().cpu_affinity()[-1:])
-
-
-def _memory_mb(process: psutil.Process) -> float:
-    """The process's resident memory, and what its children do not share."""
-    total = process.memory_info().rss
-    for child in process.children():
-        with suppress(psutil.NoSuchProcess):
-            total += child.memory_full_info().uss
-    return total / 1e6

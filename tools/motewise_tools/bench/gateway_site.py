@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from motewise.core.model import Model
 from motewise.core.protocol import ROOT, up_topic
-from motewise.stream.models import ZoneModels
+from motewise.stream.fusion.models import ZoneModels
 from motewise.stream.results import Replace
 from motewise_sink.config import Site
 from motewise_sink.gateway.training import Job, run
@@ -107,9 +108,10 @@ class Plant:
 
 
 def _renamed(models: ZoneModels, names: dict[str, str]) -> ZoneModels:
-    panel = replace(
-        models.panel,
-        channels=[(names[source], channel) for source, channel in models.panel.channels],
-        node_models={names[source]: file for source, file in models.node_models.items()},
+    channels = [(names[source], channel) for source, channel in models.summary.channels]
+    files = {names[source]: file for source, file in models.node_models.items()}
+    return replace(
+        models,
+        summary=structs.replace(models.summary, channels=channels),
+        sources=replace(models.sources, channels=channels, files=files),
     )
-    return replace(models, panel=panel)

@@ -25,6 +25,26 @@ def _workshop() -> Iterator[tuple[Path, Callable[[str], None]]]:
         yield Path(folder), status.update
 
 
+@app.command("ahead")
+def bench_ahead(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Recordings: time, NODE_channel columns, label. None: a simulated room."
+        ),
+    ] = None,
+    check: Check = False,
+) -> None:
+    """Score a zone on the days after its labels, against ordinary methods and without its parts."""
+    from threadpoolctl import threadpool_limits
+
+    from motewise_tools.bench import ahead, goals, recordings
+
+    named = {file.stem: recordings.recorded(file) for file in files or ()}
+    with threadpool_limits(1):
+        goals.report(ahead.measure(named or {"simulated": recordings.simulated_room()}), check)
+
+
 @app.command("faults")
 def bench_faults(
     kills: Annotated[int, typer.Option(min=1, help="Kills of the sink, the broker or both.")] = 50,
@@ -82,9 +102,11 @@ def bench_labels(
     check: Check = False,
 ) -> None:
     """Measure the error after 5, 10 and 20 labelling actions, suggested and at random."""
-    from motewise_tools.bench import goals, labels
+    from motewise_tools.bench import goals, labels, recordings
 
-    recording = labels.simulated_room() if data is None else labels.recorded_room(data / "room.csv")
+    recording = (
+        recordings.simulated_room() if data is None else recordings.recorded(data / "room.csv")
+    )
     goals.report(labels.measure(recording), check)
 
 
@@ -143,3 +165,12 @@ def bench_streams(
             *streams.memory(10 * rows, progress),
         ]
     goals.report(measured, check)
+
+
+@app.command("training")
+def bench_training(check: Check = False) -> None:
+    """Measure the time and memory of one training, from a small zone to the largest."""
+    from motewise_tools.bench import goals, training
+
+    with working("Training"):
+        goals.report(training.measure(), check)

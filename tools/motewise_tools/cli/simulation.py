@@ -1,6 +1,5 @@
 """Running with no hardware."""
 
-import os
 import threading
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,8 +31,6 @@ def run_demo(
     """Watch answers widen as sensors die, in a simulated building, with no set-up."""
     import webbrowser
 
-    # On a fresh install, compiling the kernels takes longer than six nodes could ever gain by it.
-    os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
     with working("Starting"):
         from motewise_tools.simulation.demo import Demo
 

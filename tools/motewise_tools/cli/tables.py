@@ -151,7 +151,8 @@ def replay(
     nodes = node_columns(table, node or [])
     unused = table.readings.columns.difference([c for own in nodes.values() for c in own])
     terminal.tell(table.notes + [f"No --node matches {listed(unused)}."] * bool(len(unused)))
-    result = Replay(table, nodes, risk, rule, predictor).run(terminal.track)
+    played = Replay(table, nodes, risk, rule, predictor, table_options.timezone)
+    result = played.run(terminal.track)
     rows = table.row_of_input
     details = {name: [column[row] for row in rows] for name, column in result.details.items()}
     write_answers(out, result.classes, result.proba[rows], result.sets[rows], details, source=file)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from motewise.core.errors import InputError
+from motewise.learn import folds as learn_folds
 from motewise_tools.offline.examples import Examples
 
 STRETCHES = 20
@@ -52,10 +53,7 @@ def choose_split(examples: Examples, kind: str = "auto", seed: int = 0) -> Split
 def deal(units: np.ndarray, truth: np.ndarray, folds: int) -> np.ndarray:
     """Each row's fold. Units are dealt in turn, by their rarest class, to spread every class."""
     rarity = np.argsort(np.argsort(np.bincount(truth), kind="stable"))
-    rarest = pd.Series(rarity[truth]).groupby(units).min().to_numpy()
-    fold_of = np.empty(len(rarest), dtype=int)
-    fold_of[np.argsort(rarest, kind="stable")] = np.arange(len(rarest)) % folds
-    return fold_of[units]
+    return learn_folds.deal(units, rarity[truth], folds)
 
 
 def _ordered(examples: Examples) -> bool:

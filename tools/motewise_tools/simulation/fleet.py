@@ -64,12 +64,13 @@ class Fleet:
         root: str = ROOT,
         on_truth: Callable[[Truth], object] = lambda truth: None,
         phase: float | None = None,
+        poll_s: float = POLL_S,
         **node_options: Any,
     ) -> None:
         self.root = root
         self.samples = 0
         self._began = self._poll_at = now
-        self._faults, self._on_truth = faults, on_truth
+        self._faults, self._on_truth, self._poll_s = faults, on_truth, poll_s
         self._members: dict[str, _Member] = {}
         self._order = count()
         self._scenes: list[tuple[float, int, Scene]] = []  # by the time of their next moment
@@ -135,7 +136,7 @@ class Fleet:
             self._sample(*heapq.heappop(self._scenes))
         out = self._arrivals(now)
         if now >= self._poll_at:
-            self._poll_at, self._stirred = now + POLL_S, dict(self._members)
+            self._poll_at, self._stirred = now + self._poll_s, dict(self._members)
         for name, member in self._stirred.items():
             if self.alive(name):
                 member.held += [
@@ -163,7 +164,7 @@ class Fleet:
                 self.samples += 1
         period_s = min(self.nodes[name].period_ms for name in scene.channels) / 1000
         self._on_truth(Truth(scene.zone, at - period_s / 2, at + period_s / 2, moment.truth))
-        heapq.heappush(self._scenes, (at + period_s, order, scene))
+        heapq.heappush(self._scenes, (at + moment.periods * period_s, order, scene))
 
     def _carry(self, message: Outgoing, upward: bool, now: float) -> None:
         for delay_s in delays(self._faults, self._members[message.node].link_rng):

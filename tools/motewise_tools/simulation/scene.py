@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Moment(NamedTuple):
     readings: dict[str, list[float | None]]  # by node; one that is left out is silent
     truth: str | None
+    periods: int = 1  # until the next moment
 
 
 class Scene(NamedTuple):

@@ -8,9 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TextIO
 
-from motewise.stream.bucket import Bucket, Tick
-from motewise.stream.history import Sample
-from motewise.stream.settings import longest_standing_s
+from motewise.stream.settings import Sample, longest_standing_s
+from motewise.stream.zone.bucket import Bucket, Tick
 from motewise_sink.config import ZoneConfig
 from motewise_sink.store import StoreReader
 from motewise_tools.tables.answers import csv_cell

@@ -2,27 +2,40 @@
 
 For masses on single classes and on all classes, the rule multiplies plausibilities. Raising a
 source's plausibilities to a weight counts it as that fraction of an independent source, so sources
-that share evidence share one weight. Weights slide between two sets as readings are lost.
+that share evidence share one weight. Weights slide between three sets as readings are lost.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from motewise.stream.fusion.panel import Evidence
-from motewise.stream.fusion.zone_model import softmax
+from motewise.stream.fusion.members import softmax
+
+LOSSES = (0.0, 0.1, 0.7)  # at which each set of weights holds alone
+_SETS = np.arange(float(len(LOSSES)))
 
 
 class Discounts(NamedTuple):
-    weights: np.ndarray  # by number of readings present, then by term
-    thresholds: np.ndarray  # of the set rule, by number of readings present
-    limits: np.ndarray  # the contradiction past which each source is lying
-    doubt: np.ndarray  # one number: what stays open because the labelled stretches were few
+    weights: np.ndarray  # by loss, then by term
+    shares: np.ndarray  # how common each class is
+    importance: np.ndarray  # of each channel; they sum to 1
 
-    def combine(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities, and the share of belief that is withheld from them."""
-        scores = (self.weights[evidence.present][:, None] @ evidence.terms)[:, 0]
-        return softmax(scores), np.maximum(evidence.novelty, self.doubt)
+    def loss(self, measured: np.ndarray) -> np.ndarray:
+        """How much of what matters each row lacks, from 0 to 1."""
+        return ~np.isfinite(measured) @ self.importance
+
+    def combine(self, terms: np.ndarray, loss: np.ndarray) -> np.ndarray:
+        return softmax(scores(self.weights, terms, blend(loss)))
+
+
+def blend(loss: np.ndarray) -> np.ndarray:
+    """Each row's share of each set of weights."""
+    place = np.interp(loss, LOSSES, _SETS)
+    return np.maximum(1 - abs(place[:, None] - _SETS), 0)
+
+
+def scores(weights: np.ndarray, terms: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return ((shares @ weights).astype(terms.dtype)[:, None] @ terms)[:, 0].astype(float)
 
 
 def withhold(proba: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:

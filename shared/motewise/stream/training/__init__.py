@@ -1,5 +1,1 @@
-"""Learns a zone's models from its labelled past. It is slow, so the sink runs it apart."""
-
-from motewise.stream.training.trainer import train
-
-__all__ = ["train"]
+"""Learns a zone's models from its past. It is slow, so the sink runs it apart."""

@@ -10,6 +10,7 @@ from motewise.stream.readings import as_rows, nominal_columns
 from motewise.stream.tree import growth, kernels, rules, saving
 from motewise.stream.tree.arrays import FIRST_LEAF, slots_used
 from motewise.stream.tree.labels import Classes
+from motewise.stream.tree.rules import Units
 from motewise.stream.tree.splits import find_split
 
 MAX_COLUMNS = 100_000
@@ -60,7 +61,11 @@ class HoeffdingTree:
         """One sentence for each leaf, the busiest first."""
         unnamed = range(len(channel_names), len(self._tree.columns))
         names = [*channel_names, *(f"column {column}" for column in unnamed)]
-        return rules.describe(self._tree, self._classes.labels, names)
+        return self.describe(names, self._classes.labels, lambda column, value: value)
+
+    def describe(self, names: Sequence[str], classes: Sequence[object], units: Units) -> list[str]:
+        """The rules of a tree that learned codes for its classes, or scaled columns."""
+        return rules.describe(self._tree, classes, names, units)
 
     def to_bytes(self) -> bytes:
         contents = saving.Contents(self._tree, self._classes.labels, self.nominal, self.max_bytes)

@@ -1,18 +1,21 @@
 """A tree in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from motewise.stream.tree.arrays import FIRST_LEAF, WEIGHT, Arrays, slots_used
 
 Test = tuple[int, bool, float, int]  # column, is it nominal, threshold or category, branch taken
+Units = Callable[[int, float], float]  # a column's threshold, as it should be shown
 
 
-def describe(tree: Arrays, classes: Sequence[object], names: Sequence[str]) -> list[str]:
+def describe(
+    tree: Arrays, classes: Sequence[object], names: Sequence[str], units: Units
+) -> list[str]:
     """One sentence for each leaf that has rows, the busiest first."""
     rules = []
-    for slot, path in _paths(tree):
+    for slot, path in _paths(tree, units):
         weights = tree.stats[slot, :, WEIGHT]
         if (rows := weights.sum()) < 0.5:
             continue
@@ -28,7 +31,7 @@ def describe(tree: Arrays, classes: Sequence[object], names: Sequence[str]) -> l
     return [text for _, text in sorted(rules)]
 
 
-def _paths(tree: Arrays) -> Iterator[tuple[int, list[Test]]]:
+def _paths(tree: Arrays, units: Units) -> Iterator[tuple[int, list[Test]]]:
     root = 0 if slots_used(tree) > FIRST_LEAF + 1 else -FIRST_LEAF
     waiting: list[tuple[int, list[Test]]] = [(root, [])]
     while waiting:
@@ -38,7 +41,7 @@ def _paths(tree: Arrays) -> Iterator[tuple[int, list[Test]]]:
             continue
         low, value, column, branches = tree.splits[node].item()
         for side, branch in enumerate(branches):
-            waiting.append((branch, [*path, (column, low == value, value, side)]))
+            waiting.append((branch, [*path, (column, low == value, units(column, value), side)]))
 
 
 def _condition(name: str, tests: list[Test]) -> str:

@@ -6,19 +6,13 @@ source is not a dead one. Every sample is counted once: as placed, late, duplica
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
 from motewise.core.protocol import MAX_CHANNELS
-from motewise.stream.settings import Source
-
-Channel = tuple[str, str]  # source, name
-Readings = Mapping[str, float | None]
-
-
-Claim = tuple[Mapping[str, float], int | None]  # a mass that a source formed, and its model
+from motewise.stream.settings import Channel, Claim, Readings, Source
 
 
 class Tick(NamedTuple):

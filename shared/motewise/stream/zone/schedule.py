@@ -7,7 +7,7 @@ trainings are rationed.
 
 import math
 
-from motewise.stream.history import MAX_LABELLED_TICKS
+from motewise.stream.labels import MAX_LABELLED_TICKS
 from motewise.stream.settings import ZoneSettings
 
 FIRST_ROWS = 16
@@ -37,6 +37,8 @@ class RetrainSchedule:
     def due(self, now: float) -> bool:
         if not self._pending:
             return False
+        if self._ration_s == math.inf:  # its owner asks for the rest
+            return self._grown()
         rationed = self._spent_until > now + (BURST - 1) * self._ration_s
         paused = now >= self._paused_at and not rationed
         return self._grown() or paused or now >= self._overdue_at

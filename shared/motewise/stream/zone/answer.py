@@ -6,12 +6,11 @@ from itertools import compress
 import numpy as np
 
 from motewise.core.protocol import VERSION
-from motewise.learn.sets import smallest_sets
 from motewise.stream.fusion import plain
 from motewise.stream.fusion.discounts import least_committed
-from motewise.stream.judges import Verdicts
-from motewise.stream.reasons import Names, explain
+from motewise.stream.fusion.predictors import Predictions
 from motewise.stream.results import Answer, Repair
+from motewise.stream.zone.reasons import Grounds, Names, explain
 
 DISSENT = 0.75  # a dissenter finds the best class under a quarter as plausible as its own
 OWN_RELIABILITY = 0.9  # under a plain rule, so that the sink's own sources rule nothing out
@@ -20,7 +19,7 @@ Decision = tuple[list[float], list[bool], list[float]]  # probabilities, the set
 
 
 def compose(
-    verdicts: Verdicts,
+    predicted: Predictions,
     classes: list[str],
     rule: str,
     times: list[float],
@@ -31,19 +30,24 @@ def compose(
     if not classes:
         decisions: Iterable[Decision] = [([], [], [])] * len(times)
     else:
-        decisions = _learned(verdicts) if rule == "learned" else _plain(verdicts, rule)
-    rows = zip(decisions, verdicts.heard.tolist(), times, attendance, repairs, strict=True)
-    stances = zip(verdicts.masses.tolist(), verdicts.lying.tolist(), strict=True)
+        decisions = _learned(predicted) if rule == "learned" else _plain(predicted, rule)
+    stances = zip(predicted.masses.tolist(), predicted.lying.tolist(), strict=True)
+    flags = zip(predicted.heard.tolist(), predicted.unfamiliar.tolist(), strict=True)
+    rows = zip(decisions, stances, flags, times, attendance, repairs, strict=True)
+    scarce, skilful = predicted.caveats
     answers = []
-    for ((proba, chosen, mass), heard, at, (live, dead), repaired), stance in zip(
-        rows, stances, strict=True
-    ):
-        if not heard:
-            proba, mass = [1 / len(classes) for _ in classes], [0.0] * len(classes)
-            chosen = [True] * len(classes)
+    for row, (decision, stance, (heard, unfamiliar), at, (live, dead), repaired) in enumerate(rows):
+        proba, chosen, mass = decision
+        if not heard:  # all that is known is how common each class is
+            proba = predicted.proba[row].tolist()
+            chosen, mass = [True] * len(classes), [0.0] * len(classes)
         ranked = sorted(compress(range(len(classes)), chosen), key=proba.__getitem__, reverse=True)
         names = tuple([classes[c] for c in ranked])
-        backers, dissenting, lying, conflict = _sides(verdicts.sources, *stance, ranked)
+        backers, dissenting, lying, conflict = _sides(
+            predicted.sources, stance[0], stance[1], ranked
+        )
+        rescaled = tuple(predicted.rescaled.get(row, ()))
+        sides = backers, live, dead, dissenting, lying, tuple(map(" ".join, rescaled))
         answers.append(
             Answer(
                 VERSION,
@@ -54,25 +58,25 @@ def compose(
                 dict(zip(classes, mass, strict=True)),
                 max(0.0, 1 - sum(mass)),
                 conflict,
-                explain(names if heard else (), backers, live, dead, dissenting, lying),
+                explain(Grounds(names if heard else (), *sides, scarce, unfamiliar, skilful)),
                 dead,
                 dissenting,
                 lying,
                 repaired,
+                rescaled,
             )
         )
     return answers
 
 
-def _learned(verdicts: Verdicts) -> Iterable[Decision]:
-    chosen = smallest_sets(verdicts.proba, verdicts.thresholds)
-    masses = least_committed(verdicts.proba)
-    return zip(verdicts.proba.tolist(), chosen.tolist(), masses.tolist(), strict=True)
+def _learned(predicted: Predictions) -> Iterable[Decision]:
+    masses = least_committed(predicted.proba)
+    return zip(predicted.proba.tolist(), predicted.sets.tolist(), masses.tolist(), strict=True)
 
 
-def _plain(verdicts: Verdicts, rule: str) -> Iterable[Decision]:
-    own = np.stack(verdicts.own, axis=1) * OWN_RELIABILITY
-    for masses in np.concatenate((verdicts.masses, own), axis=1):
+def _plain(predicted: Predictions, rule: str) -> Iterable[Decision]:
+    own = np.stack(predicted.own, axis=1) * OWN_RELIABILITY
+    for masses in np.concatenate((predicted.masses, own), axis=1):
         speaking = masses[masses.any(axis=1)]
         yield plain.combine(rule, speaking if len(speaking) else masses)
 

@@ -7,17 +7,19 @@ from itertools import compress, filterfalse
 import numpy as np
 
 from motewise.core.protocol import MAX_CLASSES
-from motewise.stream.answer import compose
-from motewise.stream.bucket import Bucket, Readings, Tick
-from motewise.stream.history import MAX_LABELLED_TICKS, first_tick_from
-from motewise.stream.judges import TrainedJudge, UntrainedJudge
-from motewise.stream.models import ZoneModels
-from motewise.stream.quality import Quality, QualityWindow
-from motewise.stream.reasons import Names
-from motewise.stream.repair import Repairer
+from motewise.stream.fusion.models import ZoneModels
+from motewise.stream.fusion.predictors import TrainedPredictor, UntrainedPredictor
+from motewise.stream.inputs.local_time import times_of
+from motewise.stream.inputs.past import Past, Rows
+from motewise.stream.inputs.repair import Repairer
+from motewise.stream.labels import MAX_LABELLED_TICKS, first_tick_from
 from motewise.stream.results import Answer, Repair
-from motewise.stream.settings import Source, ZoneSettings
-from motewise.stream.smoothing import Smoother
+from motewise.stream.settings import Readings, Source, ZoneSettings
+from motewise.stream.zone.answer import compose
+from motewise.stream.zone.bucket import Bucket, Tick
+from motewise.stream.zone.quality import Quality, QualityWindow
+from motewise.stream.zone.reasons import Names
+from motewise.stream.zone.smoothing import Smoother
 
 LOWER_RATE, UPPER_RATE = 64, 256  # ticks a call, so that a burst cannot hold up other zones
 MAX_IDLE_TICKS = 256  # a longer stretch that passed unwatched and empty is skipped
@@ -34,7 +36,9 @@ class Zone:
         self._smoother = Smoother(LOWER_RATE, UPPER_RATE)
         self._repairer = Repairer(self._bucket.channels, settings.predictor)
         self._quality = QualityWindow(self._bucket)
-        self._judge: UntrainedJudge | TrainedJudge = UntrainedJudge(self._bucket)
+        self.past = Past(self._bucket.channels, settings.real_tick_s)
+        self._predictor: UntrainedPredictor | TrainedPredictor
+        self.unlearn()
         self._running: list[tuple[int, int, str | None]] = []  # the later label wins
         self._now = 0.0
 
@@ -48,6 +52,10 @@ class Zone:
     @property
     def due(self) -> float:
         return self.tick_end + self.settings.wait_s
+
+    @property
+    def channel_count(self) -> int:
+        return len(self._bucket.channels)
 
     def describe(self, source: Source) -> None:
         self._bucket.describe(source)
@@ -83,7 +91,7 @@ class Zone:
         if answered is None or stop > answered:
             self._running.append((first, stop, name))
         if answered is None or first < answered:
-            if name is None and isinstance(self._judge, UntrainedJudge):
+            if name is None and isinstance(self._predictor, UntrainedPredictor):
                 self.unlearn()  # its tree cannot forget one label
             past = stop if answered is None else min(stop, answered)
             self.on_labelled(min(past - first, MAX_LABELLED_TICKS), self._now)
@@ -91,17 +99,13 @@ class Zone:
     def install(self, models: ZoneModels) -> None:
         self.classes = list(dict.fromkeys([*self.settings.classes, *models.classes]))
         self._meet(name for _, _, name in self._running if name is not None)
-        self._judge = TrainedJudge(self._bucket, models)
+        self._predictor = TrainedPredictor(self._bucket.channels, models, self.settings.real_tick_s)
 
     def unlearn(self) -> None:
-        self._judge = UntrainedJudge(self._bucket)
-
-    def forget(self) -> None:
-        """The next tick does not follow from the last."""
-        self._judge.forget()
+        self._predictor = UntrainedPredictor(self._bucket.channels, self._bucket.feeds)
 
     def rules(self) -> list[str]:
-        return self._judge.tree.rules([f"{source} {name}" for source, name in self._judge.channels])
+        return self._predictor.rules()
 
     def quality(self) -> dict[str, Quality]:
         return self._quality.close()
@@ -132,29 +136,31 @@ class Zone:
                 bucket.seek(resume if stop - resume <= MAX_IDLE_TICKS else stop)
             elif resume - bucket.next_tick > MAX_IDLE_TICKS:
                 bucket.seek(resume)
-                self.forget()
+                self._predictor.forget()
         assert bucket.next_tick is not None
         return max(stop - bucket.next_tick, 0)
 
     def _answer(self, ticks: list[Tick]) -> list[Answer]:
         channels = self._bucket.channels
         rows = np.array([tick.row + [math.nan] * (len(channels) - len(tick.row)) for tick in ticks])
-        mended = self._repairer.repair(rows)
-        self._quality.count(mended.known, mended.outliers)
+        repaired = self._repairer.repair(rows)
+        self._quality.count(repaired.known, repaired.outliers)
         repairs: list[list[Repair]] = [[] for _ in ticks]
-        for i, column in zip(*map(np.ndarray.tolist, mended.changed.nonzero()), strict=True):
+        for i, column in zip(*map(np.ndarray.tolist, repaired.changed.nonzero()), strict=True):
             source, name = channels[column]
-            kind = "outlier" if mended.outliers[i, column] else "filled"
-            repairs[i].append(Repair(source, name, kind, mended.repaired[i, column].item()))
+            kind = "outlier" if repaired.outliers[i, column] else "filled"
+            repairs[i].append(Repair(source, name, kind, repaired.filled[i, column].item()))
             if kind == "outlier":  # the node formed its mass from the spike
                 ticks[i].claims.pop(source, None)
         claims = [tick.claims for tick in ticks]
-        verdicts = self._judge.judge(mended.measured, mended.repaired, claims, self.classes)
+        numbers = np.array([tick.number for tick in ticks])
+        seen = Rows(*times_of(numbers, self.settings), repaired.measured, repaired.filled)
+        predicted = self._predictor.predict(self.past, seen, claims, self.classes)
         times = [tick.number * self.settings.tick_s for tick in ticks]
-        attendance = [self._attendance(known) for known in mended.known.tolist()]
-        answers = compose(verdicts, self.classes, self.settings.rule, times, attendance, repairs)
+        attendance = [self._attendance(known) for known in repaired.known.tolist()]
+        answers = compose(predicted, self.classes, self.settings.rule, times, attendance, repairs)
         if self._running:
-            self._learn(ticks, mended.measured)
+            self._learn(ticks)
         return answers
 
     def _attendance(self, known: list[bool]) -> tuple[Names, Names]:
@@ -164,7 +170,7 @@ class Zone:
             filterfalse(heard.__contains__, feeds)
         )
 
-    def _learn(self, ticks: list[Tick], measured: np.ndarray) -> None:
+    def _learn(self, ticks: list[Tick]) -> None:
         begin, end = ticks[0].number, ticks[-1].number + 1
         names: dict[int, str | None] = {}
         for first, stop, name in self._running:
@@ -172,7 +178,8 @@ class Zone:
         self._running = [label for label in self._running if label[1] > end]
         labelled = {i: name for i, name in sorted(names.items()) if name and name in self.classes}
         if labelled:
-            self._judge.learn(measured, labelled)
+            truth = np.array([self.classes.index(name) for name in labelled.values()])
+            self._predictor.learn(np.array(list(labelled)), truth, self.classes)
             # A label that runs on is no pause in labelling.
             self.on_labelled(len(labelled), self._now + self.settings.tick_s)
 

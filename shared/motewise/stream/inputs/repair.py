@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from motewise.stream.arc import FILLED, OUTLIER, Arc
-from motewise.stream.bucket import Channel
+from motewise.stream.settings import Channel
 
 ARC_CHANNELS = 256  # its work grows with the square, so a larger zone has several
+NO_REPAIR = "none"  # in place of a predictor, to measure what ARC is worth
 
 
-class Mended(NamedTuple):
+class Repaired(NamedTuple):
     measured: np.ndarray  # outliers replaced, gaps left
-    repaired: np.ndarray  # gaps filled too
+    filled: np.ndarray  # gaps filled too
     known: np.ndarray
     outliers: np.ndarray
     changed: np.ndarray
@@ -26,7 +27,10 @@ class Repairer:
         self._arcs: list[tuple[slice, Arc]] = []
         self._width = 0
 
-    def repair(self, rows: np.ndarray) -> Mended:
+    def repair(self, rows: np.ndarray) -> Repaired:
+        if self._predictor == NO_REPAIR:
+            never = np.zeros(rows.shape, bool)
+            return Repaired(rows, rows, np.isfinite(rows), never, never)
         if self._width != len(self._channels):
             self._width = len(self._channels)
             owners = np.unique([source for source, _ in self._channels], return_inverse=True)[1]
@@ -38,7 +42,7 @@ class Repairer:
             values[:, part], marks[:, part] = arc.repair(rows[:, part])
         outliers = marks == OUTLIER
         measured = np.where(known, values, np.nan)
-        return Mended(measured, values, known, outliers, outliers | (marks == FILLED))
+        return Repaired(measured, values, known, outliers, outliers | (marks == FILLED))
 
     def _arc(self, owners: np.ndarray) -> Arc:
         stagger = zlib.crc32(repr(min(self._channels)).encode())

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motewise.stream.history import Label
+from motewise.stream.labels import Label
 
 LENGTHS_S = (5, 10, 15, 30, 60, 120, 300, 600, 900, 1800)  # round times are easier to recall
 MIN_TICKS = 8

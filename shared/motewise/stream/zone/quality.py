@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motewise.stream.bucket import Bucket
+from motewise.stream.zone.bucket import Bucket
 
 
 class Quality(NamedTuple):

@@ -1,0 +1,1 @@
+"""What a zone's models see: readings, their past, events and the clock."""
