@@ -33,7 +33,7 @@ SHAPES = (
     Shape(10, 3, 4, 259_200),  # 90 days
     Shape(10, 4, 32, 24_000),
     Shape(100, 4, 4, 24_000),
-    Shape(40, 32, 32, 24_000),  # past the channels that a zone learns from
+    Shape(9, 128, 32, 24_000),  # past the channels that a zone learns from
 )
 
 
