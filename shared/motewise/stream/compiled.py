@@ -19,14 +19,8 @@ except ImportError:  # there are no 32-bit wheels
 else:
     COMPILED = True
 
-# Code that allocates nothing needs no reference counts, which would cost more than its arithmetic.
 # Sums may be reordered, so that they run in vector registers; NaN keeps its meaning.
-_LEAN: dict[str, Any] = {
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract"},
-}
+_LEAN: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 # On a thread that must not wait for the compiler, this is given each kernel and its arguments.
 kernel_caller: ContextVar[Callable[[Any, tuple], Any] | None] = ContextVar("caller", default=None)
@@ -60,5 +54,11 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def step(function: Function) -> Function:
-    """A part of a lean kernel, compiled into its caller."""
-    return register_jitable(forceinline=True, **_LEAN)(function) if COMPILED else function
+    """A part of a lean kernel, compiled into its caller.
+
+    It needs no reference counts, which would cost more than its arithmetic. `register_jitable`
+    documents `_nrt=False` for that.
+    """
+    if not COMPILED:
+        return function
+    return register_jitable(_nrt=False, forceinline=True, **_LEAN)(function)
