@@ -127,6 +127,15 @@ def test_a_channel_whose_unit_changes_is_named_ignored_and_later_taken_back(conv
     assert error(given[130:400], truth[130:400]) < error(given[:100], truth[:100]) + 0.06
 
 
+def test_a_changed_unit_stays_named_when_new_models_come(models):
+    zone, readings = Zone(SETTINGS), FUTURE.readings[:60].copy()
+    readings[:, 1, 0] += 100
+    for start in (0, 30):
+        zone.install(ZoneModels.from_bytes(models))
+        given = scenes.play(zone, readings[start : start + 30], start)
+    assert all(answer.rescaled == (("n1", "a"),) for answer in given)
+
+
 def test_a_channel_that_drifts_out_of_its_range_has_not_changed_its_unit(models):
     readings = FUTURE.readings[:600].copy()
     readings[:, 1, 0] += np.linspace(0, 60, 600)

@@ -38,6 +38,7 @@ def test_a_row_is_answered_before_its_label_is_learned():
     assert zone.advance(1012)[0].best is None
     second = zone.advance(1022)[0]
     assert second.best == "on" and set(second.classes) == {"off", "on"}
+    assert "few labels of on and off" in second.reason
 
 
 def test_a_backlog_frame_is_never_the_present():

@@ -25,10 +25,10 @@ class Seal(NamedTuple):
             raise InputError(
                 f"the {self.what} was saved in format {version}; upgrade Motewise to read it"
             )
-        if version < self.version:
-            raise InputError(f"the {self.what} is of the earlier format {version}, or damaged")
+        if 0 < version < self.version:
+            raise InputError(f"the {self.what} is of the earlier format {version}")
         body = data[HEADER.size :]
-        if zlib.crc32(body) != checksum:
+        if version != self.version or zlib.crc32(body) != checksum:
             raise InputError(f"the saved {self.what} is damaged (bad checksum)")
         return body
 

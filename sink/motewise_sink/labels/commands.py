@@ -183,6 +183,7 @@ def _roll_back(store: Store, zone: str, version: int | None) -> str:
     try:
         ZONE_MODELS.unwrap(store.model_data(version) or b"")
     except InputError as error:
-        raise InputError(f"model {version} cannot be used: {error}") from None
+        mend = "a running sink trains new ones from the labels"
+        raise InputError(f"model {version} cannot be used: {error}; {mend}") from None
     store.use_models(zone, version)
     return f"model {version} is in use"

@@ -35,8 +35,8 @@ def require_mosquitto() -> str:
     if program := find_mosquitto():
         return program
     raise InputError(
-        f"a site with logins needs Mosquitto 2, which is not installed. Run: {INSTALL}."
-        " Or name another broker with broker.host"
+        "a site with logins needs Mosquitto 2, which is not installed, or not on PATH."
+        f" Run: {INSTALL}. Or name another broker with broker.host"
     )
 
 

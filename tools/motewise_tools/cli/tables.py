@@ -1,6 +1,7 @@
 """Commands on tables of readings."""
 
 import io
+import logging
 import sys
 import time
 from contextlib import nullcontext
@@ -151,6 +152,8 @@ def replay(
     nodes = node_columns(table, node or [])
     unused = table.readings.columns.difference([c for own in nodes.values() for c in own])
     terminal.tell(table.notes + [f"No --node matches {listed(unused)}."] * bool(len(unused)))
+    # Its alerts would be of hardware that is not there, by a clock that is not the table's.
+    logging.getLogger("motewise_sink.gateway.alerts").setLevel(logging.ERROR)
     played = Replay(table, nodes, risk, rule, predictor, table_options.timezone)
     result = played.run(terminal.track)
     rows = table.row_of_input

@@ -99,7 +99,10 @@ class Zone:
     def install(self, models: ZoneModels) -> None:
         self.classes = list(dict.fromkeys([*self.settings.classes, *models.classes]))
         self._meet(name for _, _, name in self._running if name is not None)
-        self._predictor = TrainedPredictor(self._bucket.channels, models, self.settings.real_tick_s)
+        trained = TrainedPredictor(self._bucket.channels, models, self.settings.real_tick_s)
+        if isinstance(self._predictor, TrainedPredictor):
+            trained.carry_on(self._predictor)
+        self._predictor = trained
 
     def unlearn(self) -> None:
         self._predictor = UntrainedPredictor(self._bucket.channels, self._bucket.feeds)
