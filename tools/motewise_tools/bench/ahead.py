@@ -39,7 +39,6 @@ ABLATIONS = {
     WHOLE: (),
     "without the forest": (terms.FOREST,),
     "without the outage forest": (terms.OUTAGE_FOREST,),
-    "without the level forest": (terms.LEVEL_FOREST,),
     "without the linear model": (terms.LINEAR,),
     "without the neighbours": (terms.NEIGHBOURS,),
     "without the Hoeffding trees": (terms.TREES,),

@@ -25,12 +25,11 @@ from motewise.stream.training.history import balanced_sample
 from motewise.stream.training.relevance import overall
 from motewise.stream.tree import HoeffdingTree
 
-FOREST_TREES, OUTAGE_TREES, LEVEL_TREES = 40, 32, 24
+FOREST_TREES, OUTAGE_TREES = 40, 40
 FOREST_COLUMNS, TRIED_COLUMNS, ROWS_A_TREE = 200, 20, 6000
 TREES_TIMES_CLASSES = 240
-MIN_LEAF, MIN_LEVEL_LEAF = 4, 2
+MIN_LEAF = 4
 LEAST_LEVEL_WEIGHT, LEAST_SPARE_WEIGHT = 0.1, 0.02
-READING_WEIGHT = 4.0  # among levels, against a mean over the shortest time
 LINEAR_C, LINEAR_INPUTS, LINEAR_STEPS = 0.02, 30, 40
 NEIGHBOUR_INPUTS, NEIGHBOUR_CELLS = 48, 120_000
 HOEFFDING_TREES, TREE_INPUTS = 10, 10
@@ -75,22 +74,19 @@ def fit_ensemble(
     """
     weights, kind = overall(relevance), inputs[:, kinds.KIND]
     measured, repaired = kind != kinds.REPAIRED, kind != kinds.READING
-    levels = level_weights(inputs, weights)
 
-    def grow(taught: Taught, offered: np.ndarray, trees: int, leaf: int) -> Grown:
-        return fit_forest(taught, offered, classes, max(round(effort * trees), 1), leaf, rng)
+    def grow(taught: Taught, offered: np.ndarray, trees: int) -> Grown:
+        return fit_forest(taught, offered, classes, max(round(effort * trees), 1), rng)
 
-    forest, decisive = grow(plain, weights**2 * measured, FOREST_TREES, MIN_LEAF)
+    forest, decisive = grow(plain, weights**2 * measured, FOREST_TREES)
     # In an outage the next best must serve: weaker inputs, the gaps themselves and the clock.
     zone_wide = inputs[:, kinds.CHANNEL] == kinds.NO_CHANNEL
     spares = (decisive + weights * zone_wide + LEAST_SPARE_WEIGHT) * measured
-    recency = np.where(kind == kinds.READING, READING_WEIGHT, (1.0 + inputs[:, kinds.SCALE]) ** -2)
     return Ensemble(
         forest,
-        grow(harmed, spares, OUTAGE_TREES, MIN_LEAF).forest,
-        grow(harmed, levels * recency, LEVEL_TREES, MIN_LEVEL_LEAF).forest,
+        grow(harmed, spares, OUTAGE_TREES).forest,
         fit_linear(plain, (weights / 2 + decisive**0.5) * repaired, classes),
-        fit_neighbours(plain, levels, classes, rng),
+        fit_neighbours(plain, level_weights(inputs, weights), classes, rng),
         fit_hoeffding_forest(plain, relevance * repaired, classes, rng),
     )
 
@@ -104,7 +100,6 @@ def fit_forest(
     offered: np.ndarray,
     classes: int,
     trees: int,
-    leaf: int,
     rng: np.random.Generator,
 ) -> Grown:
     """Extra trees. An input is among their columns as often as its share of `offered` earns."""
@@ -119,7 +114,7 @@ def fit_forest(
     for first in range(0, trees, at_once):
         forest = ExtraTreesClassifier(
             min(at_once, trees - first),
-            min_samples_leaf=min(round(leaf * max(repeats, 1) ** 0.5), len(shown) // 8 + 1),
+            min_samples_leaf=min(round(MIN_LEAF * max(repeats, 1) ** 0.5), len(shown) // 8 + 1),
             max_features=min(TRIED_COLUMNS, 2 + int(1.5 * len(set(columns)) ** 0.5)),
             bootstrap=sampled,
             max_samples=ROWS_A_TREE if sampled else None,
