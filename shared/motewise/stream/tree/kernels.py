@@ -103,6 +103,13 @@ def run(
     of working space. A novel row is answered but not learned. Without labels, fill `proba`.
     """
     tree = Arrays(*arrays)  # numba takes a microsecond longer to recognise a named tuple
+    return _run(tree, x, labels, start, best, proba)
+
+
+@step
+def _run(
+    tree: Arrays, x: np.ndarray, labels: bytes, start: int, best: np.ndarray, proba: np.ndarray
+) -> tuple[int, int]:
     learning = len(labels) > 0
     for index in range(start, len(x)):
         row, label = x[np.uint64(index)], labels[index] if learning else 0
