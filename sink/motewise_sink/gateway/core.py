@@ -1,8 +1,6 @@
 """The sink's logic. It takes time and messages, and returns messages; it has no socket or clock.
 
 Its rules:
-- A frame is confirmed to its node only after the commit that holds it.
-- Commits are as rare as the nodes can bear, because each one wears an SD card.
 - A message that breaks a limit or a format is counted and dropped, and changes nothing else.
 - All methods belong to one thread. `GatewayLoop.call` lends them to others.
 """
@@ -22,6 +20,7 @@ from motewise_sink.edits.renames import adopt
 from motewise_sink.gateway.adapter import Adapter
 from motewise_sink.gateway.alerts import Alerts
 from motewise_sink.gateway.attached import Attached
+from motewise_sink.gateway.commits import Committer
 from motewise_sink.gateway.deliveries import Deliveries
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.roster import Roster
@@ -30,16 +29,11 @@ from motewise_sink.gateway.training import InlineTrainer, Trainer
 from motewise_sink.gateway.zones import ZoneRunner
 from motewise_sink.labels import commands
 from motewise_sink.messages import Message, Readings, Refused
-from motewise_sink.store import Store, StoreError, actions, requests
-from motewise_sink.store.damage import explained
-from motewise_sink.store.writer import SOON_S
+from motewise_sink.store import Store, actions
 from motewise_sink.timekeeping.judge import Trust
 
 log = logging.getLogger(__name__)
 
-WRITE_BYTES = 1 << 20  # a larger batch would hold answers up
-BACKLOG_COMMIT_S = 0.2
-COMMIT_RETRY_S = 5
 POLL_S = 0.25  # for other processes' commands, and for trainings to start or end
 REPEAT_LOG_S = 60
 WHILE_IN_DOUBT = "Until then, readings are kept undated"
@@ -69,6 +63,7 @@ class Gateway:
         self._trainer = trainer or InlineTrainer(self.store)
         self._action = actions.last_action(self.store)  # the last that the zones know of
         self.alerts = Alerts(site.sink_topic("alerts"), self._out.append)
+        self._commits = Committer(self.store, self.alerts, self.count, self._confirm)
         self._deliveries = Deliveries(self.store.path)
         self._ports = Ports(
             site, self.store, self._out.append, self.count, self._clock_is_set, self._deliveries
@@ -77,9 +72,7 @@ class Gateway:
         self._roster.catch_up(now)
         self._adapters = Attached()
         self.on_wake: Callable[[], None] = lambda: None  # makes the loop call `advance` soon
-        self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
-        self._unconfirmed = False  # frames are written whose nodes have not been told
-        self._backlog_waits = False  # a node is catching up, and sends more only once confirmed
+        self._poll_at = self._zones_due = -math.inf
         self._logged: dict[str, float] = {}
 
     def attach(self, adapter: Adapter) -> None:
@@ -155,6 +148,7 @@ class Gateway:
 
     def _arrange(self, zones: dict[str, ZoneRunner]) -> None:
         self.site, self.zones = self._ports.site, zones
+        self._commits.commit_s = self.site.store.commit_s
         # To train; the last one's was the latest.
         self._turns = sorted(zones.values(), key=lambda runner: runner.learner.is_training)
         self._roster = Roster(self.site.root, zones.values())
@@ -184,7 +178,7 @@ class Gateway:
                 node, kind = route
                 # A retained frame is of unknown age.
                 node.receive("backlog" if retained and kind == "frame" else kind, payload, now)
-                self._backlog_waits |= kind == "backlog"
+                self._commits.backlog_waits |= kind == "backlog"
             else:
                 self._offer_to_adapters(topic, payload, now, retained)
         except InputError as error:
@@ -193,7 +187,7 @@ class Gateway:
     @property
     def due(self) -> float:
         """When `advance` next has work, unless a message brings some sooner."""
-        own = self._poll_at, self._commit_due(), self._zones_due, self._adapters.due
+        own = self._poll_at, self._commits.due, self._zones_due, self._adapters.due
         return min(*own, *(runner.prompter.due for runner in self._prompting))
 
     def advance(self, now: float) -> list[Message]:
@@ -204,12 +198,9 @@ class Gateway:
             self._out.extend(adapter.advance(now))
         if self._prompting:
             self._prompt(now)
-        if now >= self._commit_due():
-            self.commit(now)
-        elif self.store.waiting_bytes >= WRITE_BYTES and now >= self._retry_at:
-            self._write(now)
+        self._commits.advance(now)
         if now >= self._poll_at:
-            self._commit_if_asked(now)
+            self._commits.flush_if_asked(now)
             self._send_setups(now, self._deliveries.poll())
             self._learn(now)
         return self.outgoing()
@@ -222,34 +213,13 @@ class Gateway:
 
     def commit(self, now: float) -> bool:
         """Write what waits, then confirm it. Returns whether the store took it."""
-        if not self._write(now):
-            return False
-        self._confirmed, self._unconfirmed, self._backlog_waits = now, False, False
+        return self._commits.commit(now)
+
+    def _confirm(self, now: float) -> None:
         for node in self._roster.nodes.values():
             node.confirm()
         for runner in self.zones.values():
             runner.learner.committed(now)
-        return True
-
-    def _commit_if_asked(self, now: float) -> None:
-        if (path := self.store.path) and requests.is_asked(path):
-            if self.store.waiting_bytes:
-                self.commit(now)
-            requests.answer(path)
-
-    def _write(self, now: float) -> bool:
-        try:
-            self.store.commit(now)
-        except StoreError as error:
-            self._retry_at = now + COMMIT_RETRY_S
-            cause = explained(error, self.store.path)
-            trouble = f"cannot write the store {self.store.path}: {cause}. Nodes keep their frames"
-            self.alerts.set("store", trouble, now)
-            return False
-        self.alerts.set("store", None, now)
-        self.counters["commits"] += 1
-        self._unconfirmed = True
-        return True
 
     def command(
         self,
@@ -304,7 +274,8 @@ class Gateway:
         """Forget whatever was timed by the old clock. `clock_judged` follows."""
         self._trust = "assumed" if self._trust == "known" else self._trust
         self.started += jump_s
-        self._confirmed = self._retry_at = self._poll_at = self._zones_due = -math.inf
+        self._commits.clock_jumped()
+        self._poll_at = self._zones_due = -math.inf
         for runner in self.zones.values():
             runner.clock_jumped(now, jump_s)
         for adapter in self._adapters:
@@ -373,26 +344,16 @@ class Gateway:
                     self._out.extend(adapter.prompted(runner.name, prompt, now))
         self._prompting = {r: None for r in self._prompting if r.zone.changes.pending}
 
-    def _commit_due(self) -> float:
-        if not self.store.waiting_bytes and not self._unconfirmed:
-            return math.inf
-        wait_s = min(self.site.store.commit_s, self.store.patience_s)
-        if self._unconfirmed:
-            wait_s = min(wait_s, SOON_S)
-        if self._backlog_waits:
-            wait_s = min(wait_s, BACKLOG_COMMIT_S)
-        return max(self._confirmed + wait_s, self._retry_at)
-
     def _learn(self, now: float) -> None:
         self._poll_at = now + POLL_S
         self._follow_actions(now)
         while self._turns:
             latest = self._turns[-1].learner
             latest.collect(now)
-            if latest.is_training or now < self._retry_at:
+            if latest.is_training or now < self._commits.retry_at:
                 return
             runner = next((zone for zone in self._turns if zone.learner.is_due(now)), None)
-            if runner is None or self.store.waiting_bytes and not self.commit(now):
+            if runner is None or not self._commits.flush(now):
                 return
             self._turns.remove(runner)
             self._turns.append(runner)
