@@ -66,7 +66,13 @@ class Gateway:
         self._commits = Committer(self.store, self.alerts, self.count, self._confirm)
         self._deliveries = Deliveries(self.store.path)
         self._ports = Ports(
-            site, self.store, self._out.append, self.count, self._clock_is_set, self._deliveries
+            site,
+            self.store,
+            self._out.append,
+            self.count,
+            self._clock_is_set,
+            self._deliveries,
+            self._zone_in_training,
         )
         self._arrange({name: ZoneRunner(self._ports, name, now) for name in site.zones})
         self._roster.catch_up(now)
@@ -343,6 +349,9 @@ class Gateway:
                 for adapter in self._adapters:
                     self._out.extend(adapter.prompted(runner.name, prompt, now))
         self._prompting = {r: None for r in self._prompting if r.zone.changes.pending}
+
+    def _zone_in_training(self) -> str | None:
+        return next((last.name for last in self._turns[-1:] if last.learner.is_training), None)
 
     def _learn(self, now: float) -> None:
         self._poll_at = now + POLL_S

@@ -20,6 +20,7 @@ class Ports:
     count: Callable[[str], None]  # one of `status.COUNTERS`
     clock_is_set: Callable[[], bool]
     deliveries: Deliveries
+    zone_in_training: Callable[[], str | None]  # they take turns
 
     @cached_property
     def homes(self) -> dict[str, str]:

@@ -16,6 +16,7 @@ from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.fields import check_class
 from motewise_sink.labels.current import running_label, zone_classes
+from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.store import Store, StoreError, actions, gaps
 from motewise_sink.store.actions import LabelRow
 from motewise_sink.store.damage import explained
@@ -156,11 +157,11 @@ def _class_name(name: str | None, known: dict[str, str], closed: bool) -> str | 
 
 def _describe(rows: list[LabelRow], undone: bool = False) -> str:
     if named := [(end - start, name) for start, end, _, name in rows if name]:
-        length = _length(sum(seconds for seconds, _ in named))
+        length = spoken_length(sum(seconds for seconds, _ in named))
         names = ", ".join(sorted({name for _, name in named}))
         return f"{'took back' if undone else 'labelled'} {length} as {names}"
     if cleared_s := sum(end - start for start, end, *_ in rows):
-        return f"{'took back the clearing of' if undone else 'cleared'} {_length(cleared_s)}"
+        return f"{'took back the clearing of' if undone else 'cleared'} {spoken_length(cleared_s)}"
     return "took back the ending of a label" if undone else "ended the label"
 
 
@@ -172,13 +173,7 @@ def _unread(store: Store, site: Site, zone: str, rows: list[LabelRow], now: floa
         return ""
     if unread_s > sum(end - start for start, end, _, name in rows if name) - 1:
         return "; no readings are stored for that time, so it teaches nothing yet"
-    return f"; no readings are stored for {_length(unread_s)} of it"
-
-
-def _length(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60) if seconds < 600 else (round(seconds / 60), 0)
-    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
-    return " ".join(f"{count:,} {unit}" for count, unit in parts if count) or "under 1 s"
+    return f"; no readings are stored for {spoken_length(unread_s)} of it"
 
 
 def _undo(store: Store, zone: str, action: int | None, now: float) -> tuple[int, str]:
