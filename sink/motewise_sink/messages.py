@@ -133,6 +133,11 @@ def millis(seconds: float) -> int:
     return round(seconds * 1000)
 
 
+def seconds(millis: int) -> float:
+    """Of any whole number, so that its range can be refused in plain words."""
+    return max(-(1 << 53), min(millis, 1 << 53)) / 1000
+
+
 def decode(decoder: "msgspec.json.Decoder[_T]", payload: bytes) -> _T:
     """Decode JSON, or raise Refused."""
     if len(payload.translate(None, _NOT_BRACKETS)) > MAX_DEPTH and _depth(payload) > MAX_DEPTH:

@@ -24,7 +24,7 @@ def test_a_state_is_stored_shown_and_stands_through_a_restart(start):
     rig = start(SITE, 5)
     assert rig.readings() == {"tv": "<b>paused</b>"}
     past = ZonePast(rig.store, "hall", rig.site.zones["hall"])
-    view = timeline(past, Window(began * 1000, (began + 40) * 1000, 4), rig.now)
+    view = timeline(past, Window(began * 1000, (began + 40) * 1000, 4), rig.now, {})
     assert view["channels"][0]["values"][:2] == [0, "playing"]
     times = np.array([5, 15, 35]) + began
     assert as_rows(past.series(times)[:1], 3).tolist() == [[0, 0, 0], [0, 1, 0], [0, 0, 1]]

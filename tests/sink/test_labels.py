@@ -9,7 +9,7 @@ from motewise.core.errors import InputError
 from motewise_sink.adapters.label_topics import Requests, TopicLabels
 from motewise_sink.config import Site
 from motewise_sink.config.devices import LabelTopicConfig
-from motewise_sink.labels.commands import LabelNow, LabelSpans, Undo, execute
+from motewise_sink.labels.commands import LabelNow, LabelSpans, Redo, Undo, execute
 from motewise_sink.store import Store
 from support.gateway import T0, Rig, hall
 
@@ -38,7 +38,9 @@ def test_a_label_for_now_ends_the_running_one_and_undo_brings_it_back():
     execute(store, SITE, "hall", LabelNow("busy"), T0)
     execute(store, SITE, "hall", LabelNow("EMPTY ", 60), T0 + 100)
     assert store.labels("hall") == [(T0, T0 + 100, "busy"), (T0 + 100, T0 + 160, "empty")]
-    assert execute(store, SITE, "hall", Undo(), T0 + 110).text == "took back 1 min as empty"
+    assert execute(store, SITE, "hall", Undo(), T0 + 110).text == (
+        "took back 1 min as empty; the earlier label busy is running again, for 28 min more"
+    )
     assert store.labels("hall") == [(T0, T0 + 1800, "busy")]
     execute(store, SITE, "hall", LabelNow(None), T0 + 120)
     assert store.labels("hall") == [(T0, T0 + 120, "busy")]
@@ -175,11 +177,18 @@ def test_a_label_topic_reads_paths_as_a_channel_does(path, payload):
         (LabelNow("busy", 90), "labelled 1 min 30 s as busy", "took back 1 min 30 s as busy"),
         (LabelNow("busy", 9010), "labelled 2 h 30 min as busy", "took back 2 h 30 min as busy"),
         (LabelNow(None), "ended the label", "took back the ending of a label"),
-        (LabelSpans([(T0, T0 + 600, None)]), "cleared 10 min", "took back the clearing of 10 min"),
+        (
+            LabelSpans([(T0, T0 + 600, None)]),
+            "cleared 10 min, in place of 10 min of empty",
+            "took back the clearing of 10 min",
+        ),
     ],
 )
 def test_a_reply_says_what_was_done(command, done, undone):
     store = Store()
     execute(store, SITE, "hall", LabelNow("empty"), T0)
     assert execute(store, SITE, "hall", command, T0 + 1).text == done
-    assert execute(store, SITE, "hall", Undo(), T0 + 2).text == undone
+    assert execute(store, SITE, "hall", Undo(), T0 + 2).text == (
+        f"{undone}; the earlier label empty is running again, for 30 min more"
+    )
+    assert execute(store, SITE, "hall", Redo(), T0 + 3).text == undone.replace("took", "put")

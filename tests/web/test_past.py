@@ -109,7 +109,7 @@ def test_tenfold_history_takes_the_store_no_more_steps(tmp_path):
             past.label(*spans[::3])
             stored, counted = moments(past), []
             past.store.db.set_progress_handler(lambda: counted.append(1), 100)
-            timeline(stored, Window(round(START - 86400) * 1000, round(START) * 1000), START)
+            timeline(stored, Window(round(START - 86400) * 1000, round(START) * 1000), START, {})
             suggestions(stored)
             report(stored, START)
         return len(counted)

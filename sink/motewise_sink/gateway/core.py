@@ -378,4 +378,4 @@ class Gateway:
             elif zone in self.zones:
                 self.zones[zone].learner.load_models(now)
         for zone, spans in relabelled.items():
-            self.zones[zone].learner.relabel(spans)
+            self.zones[zone].learner.relabel(spans, now)

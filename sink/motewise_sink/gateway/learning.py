@@ -19,6 +19,7 @@ from motewise.stream.zone.core import Zone
 from motewise.stream.zone.schedule import RetrainSchedule
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.training import Job, Trainer
+from motewise_sink.labels.classes import ZoneClasses
 from motewise_sink.store import StoreError, actions
 from motewise_sink.store.reader import Learning
 
@@ -46,6 +47,7 @@ class Learner:
     ) -> None:
         self.version: int | None = None  # of the models in use
         self.error: str | None = None  # of the last training
+        self.classes = ZoneClasses(ports.store, name, zone.settings.classes)
         self._ports, self._store = ports, ports.store
         self._name, self._zone, self._offer = name, zone, offer
         self._tick_s = zone.settings.tick_s
@@ -95,7 +97,7 @@ class Learner:
             return
         try:
             if version is None:
-                self._zone.unlearn()
+                self._zone.forget_classes(set(self._zone.classes).difference(self.classes.names))
             else:
                 models = ZoneModels.from_bytes(self._store.model_data(version) or b"")
                 self._zone.install(models)
@@ -117,7 +119,7 @@ class Learner:
         if unseen_s := self._store.unlearned_s(self._name, self._store.latest(now)):
             self._schedule.changed(math.ceil(unseen_s / self._tick_s), now)
 
-    def relabel(self, spans: list[tuple[float, float]]) -> None:
+    def relabel(self, spans: list[tuple[float, float]], now: float) -> None:
         """The store's labels have changed within these spans."""
         self._held = actions.rollback_holds(self._store, self._name)
         spans = sorted(spans)
@@ -128,6 +130,13 @@ class Learner:
                 for piece in timeline.pieces(max(start, told_to), end):
                     self._tell(*piece)
                 told_to = end
+        if gone := self.classes.refresh():
+            # The trees cannot forget a class, so they go back to how they were trained.
+            self._zone.forget_classes(gone)
+            self.version = None
+            self.load_models(now)
+            if self.is_training or gone.intersection(self._zone.classes):
+                self.train_soon(now)
 
     def _tell(self, start: float, end: float, name: str | None) -> None:
         if self._store.in_doubt:  # as long past, so that it meets no tick to come

@@ -42,6 +42,7 @@ class SourceStatus(Struct):
 class ZoneStatus(Struct):
     name: str
     classes: list[str]
+    colours: dict[str, int]  # a slot for each class, which stays as others come and go
     answer: Answer | None
     sources: list[SourceStatus]
     alerts: list[Alert]

@@ -18,7 +18,7 @@ from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.prompts import Prompter, is_news
 from motewise_sink.gateway.sources import Fault, SourceRunner
 from motewise_sink.gateway.status import ZoneStatus
-from motewise_sink.labels.current import running_label, zone_classes
+from motewise_sink.labels.current import running_label
 from motewise_sink.messages import Message, encode, envelope, millis
 from motewise_sink.store.redating import moved
 from motewise_sink.timekeeping.judge import JUMP_S
@@ -75,6 +75,10 @@ class ZoneRunner:
     def classes(self) -> list[str]:
         """Those that its answers speak of."""
         return self.zone.classes
+
+    @property
+    def colours(self) -> dict[str, int]:
+        return self.learner.classes.colours(self.classes)
 
     @property
     def described_sources(self) -> list[Source]:
@@ -186,7 +190,8 @@ class ZoneRunner:
         label = running_label(store, self.name, now)
         return ZoneStatus(
             name=self.name,
-            classes=zone_classes(store, self._ports.site, self.name),
+            classes=self.learner.classes.names,
+            colours=self.colours,
             answer=self.latest,
             sources=[source.status(now) for source in self.sources.values()],
             alerts=self.alerts.active,

@@ -1,10 +1,11 @@
-"""Label, undo and roll back.
+"""Label, undo, redo and roll back.
 
 Commands act on the store alone, so they work from any process, with or without a running sink.
 Each leaves a row in `actions`, from which a running sink learns of it.
 """
 
 from typing import Literal
+from zlib import crc32
 
 import msgspec
 from msgspec import Struct
@@ -15,11 +16,14 @@ from motewise.stream.labels import Label
 from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.fields import check_class
-from motewise_sink.labels.current import running_label, zone_classes
+from motewise_sink.labels.current import replaced_s, running_label
 from motewise_sink.labels.lengths import spoken_length
-from motewise_sink.store import Store, StoreError, actions, gaps
+from motewise_sink.labels.wording import OUT_OF_RANGE, by_class, describe
+from motewise_sink.store import Store, StoreError, actions, gaps, imports
 from motewise_sink.store.actions import LabelRow
 from motewise_sink.store.damage import explained
+from motewise_sink.store.database import Row
+from motewise_sink.store.past import ZonePast
 
 FROM_TOPIC = "topic"  # the origin of labels that no person gave; a plain undo passes over them
 EARLIEST = 0.0
@@ -46,13 +50,19 @@ class Undo(Struct):
     action: int | None = None
 
 
+class Redo(Struct):
+    """Put an undone action's labels back in their place; by default, the latest undone."""
+
+    action: int | None = None
+
+
 class Rollback(Struct):
     """Put a stored version of the models in use; by default, the one before the present one."""
 
     version: int | None = None
 
 
-Command = LabelNow | LabelSpans | Undo | Rollback
+Command = LabelNow | LabelSpans | Undo | Redo | Rollback
 
 
 class Reply(Struct, omit_defaults=True):
@@ -61,6 +71,13 @@ class Reply(Struct, omit_defaults=True):
     text: str  # what was done, or why not
     action: int | None = None
     id: str | None = None
+    of: int | None = None  # the action that was undone or redone
+
+
+class _Asked(Struct):
+    """Stored with a reply. Format 1 has none."""
+
+    asked: int | None = None  # a checksum of the command
 
 
 def execute(
@@ -75,27 +92,30 @@ def execute(
     """Carry out a command and commit it, or raise InputError and change nothing.
 
     A `request` id that the zone has seen gets its first reply again, so retrying is safe.
+    Under another command, that id is refused.
     Raises OSError if the store cannot be written.
     """
     site.zone(zone)
-    if store.in_doubt and isinstance(command, LabelNow):
-        raise InputError("the sink's clock is not set yet, so it cannot tell when now is")
     now = store.latest(now)
     try:
         with store.transaction():
             if request and (first := actions.reply_to(store, zone, request)):
-                return msgspec.json.decode(first, type=Reply)
-            action = actions.last_action(store) + 1
+                return _repeated(first, command)
+            action, of = actions.last_action(store) + 1, None
             if isinstance(command, Rollback):
                 labels_of, text = None, _roll_back(store, zone, command.version, action)
             elif isinstance(command, Undo):
-                labels_of, text = _undo(store, zone, command.action, now)
+                labels_of = of = _to_undo(store, zone, command.action)
+                text = _undo(store, zone, of, now)
+            elif isinstance(command, Redo):
+                last = _to_redo(store, zone, command.action)
+                labels_of = of = last[7]
+                text = _redo(store, site, zone, last, now)
             else:
-                rows = _label_rows(store, site, zone, command, now)
-                actions.add_labels(store, action, zone, rows, origin, now)
-                labels_of, text = action, _describe(rows) + _unread(store, site, zone, rows, now)
-            reply = Reply(1, True, text, action, request)
-            actions.add_action(store, action, zone, request, msgspec.json.encode(reply), labels_of)
+                labels_of, text = action, _label(store, site, zone, command, action, origin, now)
+            reply = Reply(1, True, text, action, request, of)
+            kept = msgspec.to_builtins(reply) | {"asked": request and _checksum(command)}
+            actions.add_action(store, action, zone, request, msgspec.json.encode(kept), labels_of)
             return reply
     except StoreError as error:
         raise OSError(
@@ -103,9 +123,34 @@ def execute(
         ) from error
 
 
-def _label_rows(
-    store: Store, site: Site, zone: str, command: LabelNow | LabelSpans, now: float
-) -> list[LabelRow]:
+def check_span(start: float, end: float, now: float) -> None:
+    if min(start, end) < EARLIEST or max(start, end) > now + MAX_AHEAD_S:
+        raise InputError(OUT_OF_RANGE)
+
+
+def _checksum(command: Command) -> int:
+    return crc32(msgspec.json.encode((type(command).__name__, command)))
+
+
+def _repeated(first: bytes, command: Command) -> Reply:
+    reply = msgspec.json.decode(first, type=Reply)
+    if msgspec.json.decode(first, type=_Asked).asked not in (None, _checksum(command)):
+        raise InputError(
+            f"the id {reply.id!r} was used for another command, action {reply.action};"
+            " give each new command a new id"
+        )
+    return reply
+
+
+def _label(
+    store: Store,
+    site: Site,
+    zone: str,
+    command: LabelNow | LabelSpans,
+    action: int,
+    origin: str,
+    now: float,
+) -> str:
     config = site.zones[zone]
     if isinstance(command, LabelNow):
         rows = [_row_for_now(store, zone, config, command, now)]
@@ -113,18 +158,32 @@ def _label_rows(
         rows = [LabelRow(start, end, end, name) for start, end, name in command.spans]
     if not 0 < len(rows) <= MAX_SPANS:
         raise InputError(f"give 1 to {MAX_SPANS:,} labels at a time")
-    known = {name.casefold(): name for name in zone_classes(store, site, zone)}
     for start, end, reach, _ in rows:
+        check_span(start, end, now)
         if not (start <= end <= reach and start < reach):
             raise InputError("a label must end after it starts")
-        if start < EARLIEST or end > now + MAX_AHEAD_S:
-            raise InputError("a label must lie between 1970 and a year from now; check its unit")
+    rows = _with_class_names(store, zone, config, rows)
+    text = describe(rows)
+    if isinstance(command, LabelSpans):
+        spans = [(start, end, name) for start, end, _, name in rows]
+        if replaced := replaced_s(store, zone, spans):
+            text += f", in place of {by_class(replaced)}"
+    actions.add_labels(store, action, zone, rows, origin, now)
+    return text + _unread(ZonePast(store, zone, config, store.unwritten()), rows, now)
+
+
+def _with_class_names(
+    store: Store, zone: str, config: ZoneConfig, rows: list[LabelRow]
+) -> list[LabelRow]:
+    known = {name.casefold(): name for name in config.classes or store.labelled_classes(zone)}
     return [row._replace(name=_class_name(row.name, known, bool(config.classes))) for row in rows]
 
 
 def _row_for_now(
     store: Store, zone: str, config: ZoneConfig, label: LabelNow, now: float
 ) -> LabelRow:
+    if store.in_doubt:
+        raise InputError("the sink's clock is not set yet, so it cannot tell when now is")
     for_s = config.label_s if label.for_s is None else label.for_s
     if not for_s > 0:
         raise InputError("a label must last more than 0 seconds")
@@ -155,20 +214,10 @@ def _class_name(name: str | None, known: dict[str, str], closed: bool) -> str | 
     return known.setdefault(name.casefold(), name)
 
 
-def _describe(rows: list[LabelRow], undone: bool = False) -> str:
-    if named := [(end - start, name) for start, end, _, name in rows if name]:
-        length = spoken_length(sum(seconds for seconds, _ in named))
-        names = ", ".join(sorted({name for _, name in named}))
-        return f"{'took back' if undone else 'labelled'} {length} as {names}"
-    if cleared_s := sum(end - start for start, end, *_ in rows):
-        return f"{'took back the clearing of' if undone else 'cleared'} {spoken_length(cleared_s)}"
-    return "took back the ending of a label" if undone else "ended the label"
-
-
-def _unread(store: Store, site: Site, zone: str, rows: list[LabelRow], now: float) -> str:
+def _unread(past: ZonePast, rows: list[LabelRow], now: float) -> str:
     """A label that reaches to the present may yet get its readings."""
-    past = [Label(start, end, name) for start, end, _, name in rows if name and end <= now]
-    unread_s = gaps.unread_s(store, zone, site.zones[zone].sources(), past) if past else 0
+    over = [Label(start, end, name) for start, end, _, name in rows if name and end <= now]
+    unread_s = gaps.unread_s(past, over) if over else 0
     if unread_s < 1:
         return ""
     if unread_s > sum(end - start for start, end, _, name in rows if name) - 1:
@@ -176,12 +225,52 @@ def _unread(store: Store, site: Site, zone: str, rows: list[LabelRow], now: floa
     return f"; no readings are stored for {spoken_length(unread_s)} of it"
 
 
-def _undo(store: Store, zone: str, action: int | None, now: float) -> tuple[int, str]:
+def _to_undo(store: Store, zone: str, action: int | None) -> int:
     if action is None:
         action = actions.last_labelling(store, zone, but_from=FROM_TOPIC)
-    if action is None or not (found := actions.undo_labels(store, zone, action, now)):
+    if action is None or not (last := actions.last_giving(store, zone, action)):
         raise InputError(f"{zone} has no such label to undo")
-    return action, _describe(found, undone=True)
+    if last[-1]:
+        raise InputError(f"action {action} is already undone")
+    return action
+
+
+def _undo(store: Store, zone: str, action: int, now: float) -> str:
+    text = describe(actions.labels_of(store, zone, action, undone=0), "took back")
+    top = actions.row_at(store, zone, now)
+    actions.undo_labels(store, zone, action, now)
+    running, until = running_label(store, zone, now)
+    if running and top and top[7] == action:
+        text += (
+            f"; the earlier label {running} is running again, for {spoken_length(until - now)} more"
+        )
+    return text
+
+
+def _to_redo(store: Store, zone: str, action: int | None) -> Row:
+    """The action's last row. The labels of imported history went with its readings."""
+    gone = {imports.label_origin(one.number) for one in imports.log(store) if "undone" in one.state}
+    if action is None:
+        last = next(
+            (row for row in actions.undone_actions(store, zone) if row[5] not in gone), None
+        )
+    else:
+        last = actions.last_giving(store, zone, action)
+    if last is None:
+        raise InputError(f"{zone} has no such label to redo")
+    if not last[-1]:
+        raise InputError(f"action {action} is not undone, so there is nothing to redo")
+    if last[5] in gone:
+        raise InputError(f"action {action} was undone with all of {last[5]}; import that again")
+    return last
+
+
+def _redo(store: Store, site: Site, zone: str, last: Row, now: float) -> str:
+    *_, origin, _, action, undone = last
+    rows = actions.labels_of(store, zone, action, undone)
+    rows = _with_class_names(store, zone, site.zones[zone], rows)
+    actions.add_labels(store, action, zone, rows, origin, now)
+    return describe(rows, "put back")
 
 
 def _roll_back(store: Store, zone: str, version: int | None, action: int) -> str:

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from motewise_sink import messages
-from motewise_sink.labels.commands import Command, LabelNow, LabelSpans, Rollback, Undo
-from motewise_sink.messages import Count, Millis, Name, Refused, decode
+from motewise_sink.labels.commands import Command, LabelNow, LabelSpans, Redo, Rollback, Undo
+from motewise_sink.messages import Count, Name, Refused, decode, seconds
 
 
 class _Request(Struct, tag_field="do", kw_only=True):
@@ -17,19 +17,19 @@ class _Request(Struct, tag_field="do", kw_only=True):
 
 class _Now(_Request, tag="now"):
     name: str | None = msgspec.field(name="class")
-    for_ms: Millis | None = None
+    for_ms: int | None = None
 
     def command(self) -> Command:
-        return LabelNow(self.name, None if self.for_ms is None else self.for_ms / 1000)
+        return LabelNow(self.name, None if self.for_ms is None else seconds(self.for_ms))
 
 
 class _Label(_Request, tag="label"):
     name: str | None = msgspec.field(name="class")
-    start: Millis
-    end: Millis
+    start: int
+    end: int
 
     def command(self) -> Command:
-        return LabelSpans([(self.start / 1000, self.end / 1000, self.name)])
+        return LabelSpans([(seconds(self.start), seconds(self.end), self.name)])
 
 
 class _Undo(_Request, tag="undo"):
@@ -37,6 +37,13 @@ class _Undo(_Request, tag="undo"):
 
     def command(self) -> Command:
         return Undo(self.action)
+
+
+class _Redo(_Request, tag="redo"):
+    action: Count | None = None
+
+    def command(self) -> Command:
+        return Redo(self.action)
 
 
 class _Rollback(_Request, tag="rollback"):
@@ -52,8 +59,8 @@ class _Id(Struct):
 
 _ID = msgspec.json.Decoder(_Id)
 _NOW = msgspec.json.Decoder(_Now)
-_TIMELESS = msgspec.json.Decoder(_Label | _Undo | _Rollback)  # the same whenever they arrive
-_ANY = msgspec.json.Decoder(_Now | _Label | _Undo | _Rollback)
+_TIMELESS = msgspec.json.Decoder(_Label | _Undo | _Redo | _Rollback)  # the same at any time
+_ANY = msgspec.json.Decoder(_Now | _Label | _Undo | _Redo | _Rollback)
 
 
 def request_id(payload: bytes) -> str | None:

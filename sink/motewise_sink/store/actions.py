@@ -1,10 +1,17 @@
-"""The log of commands, and the labels that each one gave or took back."""
+"""The log of commands, and the labels that each one gave or took back.
 
+A row's undo is never taken back. A redo gives the rows again under their first action's number,
+which is their place among the labels. So the rows tell when each label was in force.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from motewise_sink.store.database import LAST_ROWID
+from motewise_sink.store.database import LAST_ROWID, Row
 from motewise_sink.store.reader import StoreReader
 from motewise_sink.store.writer import ROLLED_BACK, Store
+
+LAST_GIVING = "WHERE action = ? AND +zone = ? AND undone = ?"  # with its last row's `undone`
 
 
 class LabelRow(NamedTuple):
@@ -63,12 +70,21 @@ def add_labels(
     )
 
 
-def undo_labels(store: Store, zone: str, action: int, now: float) -> list[LabelRow]:
-    """Returns those that were taken back."""
-    which = "WHERE action = ? AND +zone = ? AND NOT undone"
-    found = [LabelRow(*row[1:5]) for row in store.rows("labels", which, action, zone)]
-    store.db.execute(f"UPDATE labels SET undone = ? {which}", (max(int(now), 1), action, zone))
-    return found
+def last_giving(store: StoreReader, zone: str, action: int) -> Row | None:
+    """The last row that an action has in a zone."""
+    return store.row("labels", "WHERE action = ? AND +zone = ? ORDER BY id DESC", action, zone)
+
+
+def labels_of(store: StoreReader, zone: str, action: int, undone: int) -> list[LabelRow]:
+    rows = store.rows("labels", f"{LAST_GIVING} ORDER BY id", action, zone, undone)
+    return [LabelRow(*row[1:5]) for row in rows]
+
+
+def undo_labels(store: Store, zone: str, action: int, now: float) -> None:
+    """Each undo of an action gets a later time, which tells its givings apart."""
+    last = store.row("labels", "WHERE action = ? AND undone ORDER BY id DESC", action)
+    at = max(int(now), last[-1] + 1 if last else 1)
+    store.db.execute(f"UPDATE labels SET undone = ? {LAST_GIVING}", (at, action, zone, 0))
 
 
 def rollback_holds(store: StoreReader, zone: str) -> bool:
@@ -88,12 +104,25 @@ def last_labelling(store: StoreReader, zone: str, but_from: str) -> int | None:
     return row[7] if row else None
 
 
-def origin_at(store: StoreReader, zone: str, at: float) -> str | None:
-    """Where the label that covers a time came from."""
-    row = store.row(
+def undone_actions(store: StoreReader, zone: str) -> Iterator[Row]:
+    """The last row of each action that is undone now, the most lately undone first."""
+    later = "WHERE +zone = ? AND labels_of < id ORDER BY id DESC"
+    for _, _, action, _ in store.rows("actions", later, zone):
+        if (last := last_giving(store, zone, action)) and last[-1]:
+            yield last
+
+
+def row_at(store: StoreReader, zone: str, at: float) -> Row | None:
+    """The row that is in force at a time."""
+    return store.row(
         "labels",
         "INDEXED BY labels_by_time WHERE zone = ?1 AND reach > ?2"
-        " AND start <= ?2 AND NOT undone ORDER BY id DESC",
+        " AND start <= ?2 AND NOT undone ORDER BY action DESC, id DESC",
         *(zone, at),
     )
+
+
+def origin_at(store: StoreReader, zone: str, at: float) -> str | None:
+    """Where the label that covers a time came from."""
+    row = row_at(store, zone, at)
     return row[5] if row else None

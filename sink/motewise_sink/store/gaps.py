@@ -1,14 +1,19 @@
 """Time for which a zone has no readings: what pruning has taken, and what never had any."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import pairwise
 
 from motewise.stream.labels import Label
-from motewise.stream.settings import Source
+from motewise.stream.settings import longest_standing_s
 from motewise_sink.store import imports
+from motewise_sink.store.past import ZonePast
 from motewise_sink.store.reader import StoreReader
 from motewise_sink.store.schema import DAY_S
 from motewise_sink.store.timeline import Timeline
 from motewise_sink.store.writer import Store
+
+PROBES = 500
+SHORTEST_PART_S = 300
 
 
 def mark_pruned(store: Store, zone: str, start: float, end: float) -> None:
@@ -35,10 +40,21 @@ def unpruned(store: StoreReader, zone: str, labels: Iterable[Label]) -> list[Lab
     ]
 
 
-def unread_s(store: Store, zone: str, sources: Sequence[Source], labels: list[Label]) -> float:
-    """How much of the labels' time is pruned, or lies in a label that covers no reading at all."""
-    waiting = store.unwritten().frames_of(zone)
-    lived_to = max([store.last_commit(), *(at for at, _ in store.unwritten().answers_of(zone))])
+def unread_s(past: ZonePast, labels: list[Label]) -> float:
+    """How much of the labels' time is pruned or has no readings.
+
+    Long labels are judged in parts, PROBES in all, and a part with any reading counts as read.
+    """
+    store, zone, sources = past.history, past.zone, past.config.sources()
+    waiting = past.unwritten.frames_of(zone)
+    lived_to = max([store.last_commit(), *(at for at, _ in past.unwritten.answers_of(zone))])
+    total_s, tick_s = sum(end - start for start, end, _ in labels), past.config.tick_s
+    shortest_s = max(SHORTEST_PART_S, tick_s, longest_standing_s(sources, tick_s))
+    part_s = max(total_s / PROBES, shortest_s)
+
+    def parts(start: float, end: float) -> Iterable[tuple[float, float]]:
+        count = max(int((end - start) // part_s), 1)
+        return pairwise([*(start + (end - start) * i / count for i in range(count)), end])
 
     def has_readings(start: float, end: float) -> bool:
         frame = "SELECT 1 FROM frames WHERE zone = ? AND at >= ? AND at < ?"
@@ -48,5 +64,5 @@ def unread_s(store: Store, zone: str, sources: Sequence[Source], labels: list[La
         stands = any(value is not None for *_, last in standing for value in last.values())
         return stands or any(start <= at < end for at, _ in waiting)
 
-    read = (b - a for a, b, _ in unpruned(store, zone, labels) if has_readings(a, b))
-    return sum(end - start for start, end, _ in labels) - sum(read)
+    kept = (part for start, end, _ in unpruned(store, zone, labels) for part in parts(start, end))
+    return max(total_s - sum(end - start for start, end in kept if has_readings(start, end)), 0)

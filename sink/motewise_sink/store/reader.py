@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -188,20 +189,29 @@ class StoreReader(Database):
         at = self.time("SELECT min(at) FROM answers WHERE zone = ? AND at > ?", zone, after)
         return at if at is not None and at > after else None
 
-    def label_rows(self, zone: str, start: float = -math.inf, end: float = math.inf) -> list[Row]:
-        """The rows that reach into a range, the undone ones too, in the order of their giving."""
-        which, pages = "WHERE zone = ? AND reach > ? AND start <= ?", self.damage.pages
-        by_time = f"INDEXED BY labels_by_time {which} ORDER BY id"
-        rows = list(self.rows("labels", by_time, zone, start, end))
-        if self.damage.pages == pages:
-            return rows
-        found = self.scan("id", f"{self.columns('labels')} NOT INDEXED {which}", zone, start, end)
-        return [sound for row in found if (sound := self.sound("labels", row[1:]))]
+    def label_rows(
+        self, zone: str, start: float = -math.inf, end: float = math.inf, from_action: int = 0
+    ) -> list[Row]:
+        """The rows that reach into a range, the undone ones too. A later one covers an earlier."""
+        which, pages = (
+            "WHERE zone = ? AND reach > ? AND start <= ? AND +action >= ?",
+            self.damage.pages,
+        )
+        given = zone, start, end, from_action
+        rows = list(self.rows("labels", f"INDEXED BY labels_by_time {which} ORDER BY id", *given))
+        if self.damage.pages != pages:
+            found = self.scan("id", f"{self.columns('labels')} NOT INDEXED {which}", *given)
+            rows = [sound for row in found if (sound := self.sound("labels", row[1:]))]
+        return sorted(rows, key=itemgetter(7))  # a redone label has its first action's place
 
-    def timeline(self, zone: str, start: float = -math.inf, end: float = math.inf) -> Timeline:
+    def timeline(
+        self, zone: str, start: float = -math.inf, end: float = math.inf, from_action: int = 0
+    ) -> Timeline:
         """The labels in force; it is right only from `start` to `end`."""
         timeline = Timeline()
-        for _, first, last, reach, name, *_, undone in self.label_rows(zone, start, end):
+        for _, first, last, reach, name, *_, undone in self.label_rows(
+            zone, start, end, from_action
+        ):
             if not undone:
                 timeline.paint(first, last, name)
                 timeline.paint(last, reach, None)
@@ -221,6 +231,7 @@ class StoreReader(Database):
         return list(islice(entries, None if limit < 0 else limit))
 
     def labelled_classes(self, zone: str) -> list[str]:
+        """Those of covered labels too, which an undo can bring back."""
         names, name = [], ""
         standing = "WHERE zone = ? AND NOT undone AND name"
         while later := self.row("labels", f"{standing} > ? ORDER BY name", zone, name):
@@ -228,6 +239,29 @@ class StoreReader(Database):
                 break
             names.append(name := later[4])
         return names
+
+    def standing_classes(self, zone: str) -> list[str]:
+        """Those that have a label in force."""
+        return [name for name in self.labelled_classes(zone) if self._stands(zone, name)]
+
+    def _stands(self, zone: str, name: str) -> bool:
+        """Its newest label nearly always tells. If that is covered, ever more of them are read."""
+        which = "INDEXED BY labels_by_name WHERE zone = ? AND NOT undone AND name = ?"
+        rows, count = self.rows("labels", f"{which} ORDER BY id DESC", zone, name), 1
+        while some := list(islice(rows, count)):
+            _, starts, ends, *_, actions, _ = zip(*some, strict=True)
+            span = min(starts), max(ends)
+            if any(
+                one.name == name for one in self.timeline(zone, *span, min(actions)).labels(*span)
+            ):
+                return True
+            count *= 16
+        return False
+
+    def classes_by_first_use(self, zone: str) -> list[str]:
+        """All that labels have named, the undone ones too."""
+        firsts = "SELECT min(id) FROM labels WHERE zone = ? AND name NOT NULL GROUP BY name"
+        return [row[4] for row in self.rows("labels", f"WHERE id IN ({firsts}) ORDER BY id", zone)]
 
     def learning(self, zone: str) -> Learning:
         row = self.row("learning", "WHERE zone = ?", zone)

@@ -22,6 +22,7 @@ from motewise_sink.store import StoreError
 from motewise_sink.store.past import ZonePast
 from motewise_sink.web import metrics, parameters, views
 from motewise_sink.web.guard import refusal
+from motewise_sink.web.parameters import Stretch, Window, query
 from motewise_sink.web.timeline import timeline
 
 READERS = 2  # of the store at once, so that many open pages cannot crowd the gateway out
@@ -56,8 +57,8 @@ ERROR_HANDLERS: dict[Any, Any] = dict.fromkeys(
 
 _PastView = Callable[[ZonePast, Request, float], views.View]
 _PAST: dict[str, _PastView] = {
-    "timeline": lambda past, request, now: timeline(past, parameters.window(request), now),
-    "labels": lambda past, request, now: views.label_log(past),
+    "stretch": lambda past, request, now: views.stretch(past, query(request, Stretch), now),
+    "labels": lambda past, request, now: views.labels(past),
     "suggestions": lambda past, request, now: views.suggested(past),
     "models": lambda past, request, now: views.models(past),
     "report": lambda past, request, now: asdict(report(past, now)),
@@ -81,6 +82,7 @@ class Api:
             Route(zone, self.zone),
             Route(zone + "/command", self.command, methods=["POST"]),
             Route(zone + "/rules", self.rules),
+            Route(zone + "/timeline", self._from_store(self._timeline)),
             *(Route(f"{zone}/{name}", self._from_store(view)) for name, view in _PAST.items()),
         ]
 
@@ -132,6 +134,14 @@ class Api:
             raise HTTPException(404, f"there is no switch {flip.name!r}")
         await run_in_threadpool(switches.set, flip.name, flip.alive)
         return _json({"ok": True})
+
+    def _timeline(self, past: ZonePast, request: Request, now: float) -> views.View:
+        window, sources = (
+            query(request, Window),
+            self._sink.status(past.zone).zones[past.zone].sources,
+        )
+        units = {(one.name, name): unit for one in sources for name, unit in one.units.items()}
+        return timeline(past, window, now, units)
 
     def _from_store(self, view: _PastView) -> Callable[[Request], Awaitable[Response]]:
         def read(zone: str, request: Request) -> Response:

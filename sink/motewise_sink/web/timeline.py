@@ -1,10 +1,13 @@
 """A window of a zone's past in columns, for drawing. A column shows its last tick."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from motewise.stream.results import Answer
+from motewise.stream.settings import Channel
+from motewise_sink.labels.current import whole_labels
 from motewise_sink.messages import millis
 from motewise_sink.store.past import MAX_SOURCES, Series, ZonePast
 from motewise_sink.web.parameters import Window
@@ -12,8 +15,10 @@ from motewise_sink.web.views import View, in_millis
 
 MAX_CHANNELS = 96
 
+Units = Mapping[Channel, str]
 
-def timeline(past: ZonePast, window: Window, now: float) -> View:
+
+def timeline(past: ZonePast, window: Window, now: float, units: Units) -> View:
     history, zone, tick_s = past.history, past.zone, past.config.tick_s
     start, end = window.start / 1000, window.end / 1000
     step = math.ceil((end - start) / window.columns / tick_s) * tick_s
@@ -25,14 +30,13 @@ def timeline(past: ZonePast, window: Window, now: float) -> View:
     times = [a.at + tick_s if a else at for a, at in zip(answers, ends.tolist(), strict=True)]
     series = past.series(np.minimum(times, settled))
     repairs = _repairs(answers)
-    units = {(d.name, c.name): c.unit for d in past.config.devices for c in d.channels}
     extent = history.extent(zone)
     return {
         "start": millis(first * step),
         "step": millis(step),
         "first": extent and millis(extent[0]),
         "answers": [answer and (answer.classes if answer.best else ()) for answer in answers],
-        "labels": [in_millis(label._asdict()) for label in history.labels(zone, start, end)],
+        "labels": [in_millis(label._asdict()) for label in whole_labels(history, zone, start, end)],
         "channels": [
             _channel(one, repairs.get(one.channel, {})) | {"unit": units.get(one.channel)}
             for one in series[:MAX_CHANNELS]

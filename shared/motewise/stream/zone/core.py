@@ -1,7 +1,7 @@
 """One zone: samples and labels go in, and an answer comes out for each tick."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import compress, filterfalse
 
 import numpy as np
@@ -139,6 +139,12 @@ class Zone:
     def unlearn(self) -> None:
         self._predictor = UntrainedPredictor(self._bucket.channels, self._bucket.feeds)
         self._hints = HintFusion(self.settings.hints)
+
+    def forget_classes(self, names: Collection[str]) -> None:
+        """They have no labels any more. It unlearns too, as its models may speak of them."""
+        self.classes = [name for name in self.classes if name not in names]
+        self._running = [(a, b, None if name in names else name) for a, b, name in self._running]
+        self.unlearn()
 
     def hints(self) -> list[HintStatus]:
         return statuses(self._hints.hints)

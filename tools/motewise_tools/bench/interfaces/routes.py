@@ -21,7 +21,7 @@ _ZONE = "/api/zones/{zone}"
 ROUTES = [
     *("/health", "/metrics", "/api/status", "/api/zones", "/api/switches", _ZONE),
     *(f"{_ZONE}/{view}" for view in ("rules", "timeline", "labels", "suggestions", "models")),
-    *(f"{_ZONE}/report", f"{_ZONE}/command"),
+    *(f"{_ZONE}/stretch", f"{_ZONE}/report", f"{_ZONE}/command"),
 ]
 
 _opener = build_opener(ProxyHandler({}))
@@ -34,7 +34,8 @@ def costs(sinks: Sequence[Sink], zone: str) -> Iterator[tuple[str, list[Cost]]]:
     for web in webs:
         web.switches = switches
     yield "the page and its files", of_calls(*(partial(_fetch_page, web.url) for web in webs))
-    queries = {f"{_ZONE}/timeline": f"?start={millis(now - DAY_S)}&end={millis(now)}"}
+    day = f"?start={millis(now - DAY_S)}&end={millis(now)}"
+    queries = {f"{_ZONE}/timeline": day, f"{_ZONE}/stretch": day}
     bodies: dict[str, dict] = {
         "/api/switches": {"name": next(iter(switches.states())), "alive": True},
         f"{_ZONE}/command": {"do": "now", "class": CLASSES[0]},
