@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 MAX_LABELLED_TICKS = 24_000  # that one training learns from
+MIN_ROWS_A_CLASS = 3  # a training needs two classes with this many labelled ticks
 LEAD_IN_TICKS = 1024  # of the time before a label, which its inputs look back on
 
 

@@ -9,7 +9,7 @@ from motewise.learn.export import with_classes
 from motewise.stream.fusion.models import ZoneModels
 from motewise.stream.hints import LearnedHint
 from motewise.stream.inputs.past import with_channels
-from motewise.stream.results import Answer
+from motewise.stream.results import Answer, ModelFigures
 from motewise.stream.settings import Channel
 
 
@@ -53,6 +53,9 @@ class Renaming:
             hints=tuple(map(self._hint, summary.hints)),
         )
         return models.to_bytes()
+
+    def figures(self, figures: ModelFigures) -> ModelFigures:
+        return with_fields(figures, classes=_each(figures.classes, self.classes))
 
     def past(self, data: bytes) -> bytes:
         return with_channels(data, self._channel)

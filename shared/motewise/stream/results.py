@@ -64,9 +64,21 @@ class Withdraw(Struct, tag=True, frozen=True):
     note: str
 
 
+class ModelFigures(Struct, frozen=True):
+    """What a set of models learned from, and how it did on held-out blocks of that time."""
+
+    hit_rate: float
+    commonest_hit_rate: float  # of always answering the commonest class
+    set_size: float
+    labelled_s: float
+    stretches: int
+    classes: tuple[str, ...]
+
+
 class Replace(Struct, tag=True, frozen=True):
     note: str
     models: bytes
+    figures: ModelFigures | None = None
 
 
 # What becomes of the models in use. Its `note` tells the user why.

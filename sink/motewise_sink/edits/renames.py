@@ -11,12 +11,12 @@ from motewise.stream.renaming import Renaming
 from motewise_sink.config import Site
 from motewise_sink.edits import ledger
 from motewise_sink.edits.names import Rename, source_names
-from motewise_sink.store import Store, StoreError, renaming
+from motewise_sink.store import Store, StoreError, import_log, renaming
 
 log = logging.getLogger(__name__)
 
 # Facts whose names end in a zone's or a source's.
-ZONE_FACTS = ("past", "steady", "label entity of")
+ZONE_FACTS = ("past", "steady", "label entity of", "imports")
 SOURCE_FACTS = ("device", "numeric channels of")
 
 
@@ -72,6 +72,8 @@ def _carry_out(site: Site, store: Store, rename: Rename) -> set[str]:
 
 def _rewrite_learning(store: Store, zone: str, change: Renaming) -> None:
     for entry in store.models(zone):
+        if figures := store.model_figures(entry.version):
+            store.write_figures(entry.version, change.figures(figures))
         with suppress(InputError):  # the damaged, and those of an earlier format, are of no use
             models = change.models(store.model_data(entry.version) or b"")
             renaming.replace_models(store, zone, entry.version, models)
@@ -79,3 +81,4 @@ def _rewrite_learning(store: Store, zone: str, change: Renaming) -> None:
         store.write_facts({f"past {zone}": change.past(store.fact(f"past {zone}") or b"")})
     if (steady := store.fact(f"steady {zone}")) in change.classes:
         store.write_facts({f"steady {zone}": change.classes[steady]})
+    import_log.rename_classes(store, zone, change.classes)

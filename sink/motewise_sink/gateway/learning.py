@@ -19,7 +19,9 @@ from motewise.stream.zone.core import Zone
 from motewise.stream.zone.schedule import RetrainSchedule
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.training import Job, Trainer
+from motewise_sink.labels import progress
 from motewise_sink.labels.classes import ZoneClasses
+from motewise_sink.labels.progress import FirstLabels, Progress
 from motewise_sink.store import StoreError, actions
 from motewise_sink.store.reader import Learning
 
@@ -58,11 +60,35 @@ class Learner:
         self._resized: int | None = None  # the last version that a node found too large
         self._backlog_ticks: set[int] = set()
         self._held = False  # by a rollback
+        self._first_labels: FirstLabels | None = None
         zone.on_labelled = self._schedule.changed
 
     @property
     def is_training(self) -> bool:
         return self._running is not None
+
+    def progress(self, now: float) -> Progress:
+        """It reads the store only after a change of labels, as the page asks every second."""
+        if self._held:
+            return progress.held(self.version)
+        if self.error and not self.is_training:
+            return progress.failed(self.error, max(self._retry_at, now))
+        if self.version is None and (lack := self._lack(now)):
+            return lack
+        if self.is_training:
+            return progress.training(self.version)
+        if self.is_due(now) and (other := self._ports.zone_in_training()):
+            return progress.queued(other)
+        if self._schedule.is_pending or self._retry_at < math.inf:
+            due_at = min(self._retry_at, self._schedule.due_at(self._zone.running_ticks))
+            return progress.waiting(self.version, max(due_at, now))
+        return progress.settled(self.version)
+
+    def _lack(self, now: float) -> Progress | None:
+        if self._first_labels is None:
+            config = self._ports.site.zones[self._name]
+            self._first_labels = FirstLabels(self._store, self._name, config)
+        return self._first_labels.lack(self._store.latest(now))
 
     def load_first_models(self, now: float) -> None:
         """Train anew if the site file does not say what it said at the last training."""
@@ -122,6 +148,7 @@ class Learner:
     def relabel(self, spans: list[tuple[float, float]], now: float) -> None:
         """The store's labels have changed within these spans."""
         self._held = actions.rollback_holds(self._store, self._name)
+        self._first_labels = None
         spans = sorted(spans)
         timeline = self._store.timeline(self._name, spans[0][0], max(end for _, end in spans))
         told_to = -math.inf

@@ -5,6 +5,7 @@ from msgspec import Struct
 from motewise.stream.hints import HintStatus
 from motewise.stream.results import Answer
 from motewise_sink.gateway.alerts import Alert
+from motewise_sink.labels.progress import Progress
 from motewise_sink.messages import Health, Readings
 from motewise_sink.store.updates import UpdateStatus
 
@@ -51,6 +52,7 @@ class ZoneStatus(Struct):
     model_version: int | None
     training: bool
     training_note: str
+    learning: Progress
     hints: list[HintStatus]
 
 

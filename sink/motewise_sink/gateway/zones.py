@@ -200,6 +200,7 @@ class ZoneRunner:
             model_version=self.learner.version,
             training=self.learner.is_training,
             training_note=store.learning(self.name).note,
+            learning=self.learner.progress(now),
             hints=self.zone.hints(),
         )
 

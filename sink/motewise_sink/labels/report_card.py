@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from motewise.stream.cards import Band, Card, Score
 from motewise.stream.labels import Piece, labelled_pieces, names_at
 from motewise.stream.results import Answer
 from motewise_sink.store.past import ZonePast
@@ -23,30 +24,8 @@ EARLIER_TICKS = 200  # that only teach the simple rules
 TAUGHT_TICKS = 5000  # likewise, when they are tried on imported time
 FLIP_TICKS = 1440
 CONFIDENCE_EDGES = (0.6, 0.8, 0.95)
+COMMONEST = "Always the commonest class"
 KEYS = 24  # a simple rule looks a class up under the hour, or under a band of one reading
-
-
-class Score(Struct):
-    name: str
-    hit_rate: float
-    flips_a_day: float | None
-
-
-class Band(Struct):
-    """Answers of about one confidence."""
-
-    claimed: float
-    hit_rate: float
-    ticks: int
-
-
-class Card(Struct):
-    ticks: int
-    stretches: int
-    scores: list[Score]  # Motewise, then the simple rules
-    set_hit_rate: float
-    set_size: float
-    calibration: list[Band]
 
 
 class Report(Struct):
@@ -88,6 +67,8 @@ def report(past: ZonePast, now: float) -> Report:
         hits = np.array([a.best == name for a, name in zip(given, truth, strict=True)])
         own = Score("Motewise", float(hits.mean()), flips_a_day([a.best for a in recent], tick_s))
         return Card(
+            start=given[0].at,
+            end=given[-1].at + tick_s,
             ticks=len(given),
             stretches=len(set(sample.stretch[chosen].tolist())),
             scores=[own, *rules.scores(chosen, np.array([a.at + tick_s / 2 for a in recent]))],
@@ -96,6 +77,7 @@ def report(past: ZonePast, now: float) -> Report:
             ),
             set_size=float(np.mean([len(a.classes) for a in given])),
             calibration=_calibration(np.array([max(a.proba.values()) for a in given]), hits),
+            by_class=hit_rates_by_class(hits, np.array(truth, object)),
         )
 
     return Report(card(scored & ~sample.live), card(scored & sample.live))
@@ -164,6 +146,10 @@ def _recent_answers(past: ZonePast, now: float) -> list[Answer]:
     return [answer for answer in past.answers(times, tick_s) if answer and answer.best]
 
 
+def hit_rates_by_class(hits: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    return {name: float(hits[truth == name].mean()) for name in sorted(set(truth))}
+
+
 def flips_a_day(states: list, tick_s: float) -> float | None:
     if len(states) < 2:
         return None
@@ -193,7 +179,7 @@ class _SimpleRules:
         """The single sensor is the one that turned out best, which favours the rule."""
         rates = self._hits[chosen].mean(axis=0).tolist()
         scores = [
-            Score("Always the commonest class", rates[0], 0.0),
+            Score(COMMONEST, rates[0], 0.0),
             Score("By the hour of the day", rates[1], self._flips(1, _hours(recent))),
         ]
         if self._channels:

@@ -92,6 +92,16 @@ def zones_of(store: StoreReader, number: int) -> set[str]:
     return {zone for zone, *_ in (*rows, *labellings(store, number))}
 
 
+def extent(store: StoreReader, number: int, zone: str) -> Span:
+    """Of its readings and labels in one of its zones."""
+    return store.db.execute(
+        "SELECT min(start), max(end) FROM (SELECT start, end FROM imported"
+        " WHERE import_id = ?1 AND zone = ?2 UNION ALL SELECT start, end FROM labels"
+        " WHERE origin = ?3 AND zone = ?2 AND NOT undone)",
+        (number, zone, label_origin(number)),
+    ).fetchone()
+
+
 def labellings(store: StoreReader, number: int) -> list[tuple[str, int]]:
     """The zone and action of each command that gave those of its labels that stand."""
     query = "SELECT DISTINCT zone, action FROM labels WHERE origin = ? AND NOT undone"

@@ -13,7 +13,7 @@ import msgspec
 
 from motewise.core.protocol import MAX_CHANNELS
 from motewise.stream.labels import Label
-from motewise.stream.results import Answer
+from motewise.stream.results import Answer, ModelFigures
 from motewise.stream.settings import Sample, Source
 from motewise_sink.messages import Health, Readings
 from motewise_sink.store import schema
@@ -289,6 +289,11 @@ class StoreReader(Database):
             for version, made, note, size in reversed(list(rows))
             if all(map(isinstance, (made, note, size), (float, str, int)))
         ]
+
+    def model_figures(self, version: int) -> ModelFigures | None:
+        """None for the models of 0.1.0."""
+        stored = self.fact(f"model {version}")
+        return msgspec.json.decode(stored, type=ModelFigures) if stored else None
 
     def model_data(self, version: int | None) -> bytes | None:
         row = self.row("models", "WHERE version = ?", version)

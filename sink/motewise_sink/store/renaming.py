@@ -79,7 +79,7 @@ def replace_models(store: Store, zone: str, version: int, data: bytes | None) ->
     if data:
         store.db.execute("UPDATE models SET data = ? WHERE version = ?", (data, version))
     else:
-        store.db.execute("DELETE FROM models WHERE version = ?", [version])
+        store.delete_models(version)
         store.db.execute("DELETE FROM learning WHERE zone = ? AND version = ?", (zone, version))
 
 

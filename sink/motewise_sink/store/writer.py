@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from motewise.stream.results import Outcome, Replace, Withdraw
+from motewise.stream.results import ModelFigures, Outcome, Replace, Withdraw
 from motewise_sink.store import receipts, schema
 from motewise_sink.store.database import Database
 from motewise_sink.store.reader import Learning, StoreReader
@@ -177,12 +177,23 @@ class Store(StoreReader):
             (version, action, ROLLED_BACK, zone),
         )
 
-    def _add_models(self, zone: str, made: float, new: Replace) -> int | None:
+    def write_figures(self, version: int, figures: ModelFigures | None) -> None:
+        """They lie apart from the models, so that listing them reads no model."""
+        self.write_facts({f"model {version}": figures and msgspec.json.encode(figures)})
+
+    def delete_models(self, version: int) -> None:
+        self.db.execute("DELETE FROM models WHERE version = ?", [version])
+        self.db.execute("DELETE FROM facts WHERE name = ?", [f"model {version}"])
+
+    def _add_models(self, zone: str, made: float, new: Replace) -> int:
         version = self.db.execute(
             "INSERT INTO models VALUES (NULL, ?, ?, ?, ?)", (zone, made, new.note, new.models)
         ).lastrowid
-        stale = [[entry.version] for entry in self.models(zone)[KEPT_MODELS:] if not entry.active]
-        self.db.executemany("DELETE FROM models WHERE version = ?", stale)
+        assert version
+        self.write_figures(version, new.figures)
+        for entry in self.models(zone)[KEPT_MODELS:]:
+            if not entry.active:
+                self.delete_models(entry.version)
         return version
 
     def _read_receipts(self, source: str, boot: int) -> list[int]:

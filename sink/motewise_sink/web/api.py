@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
-from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -16,7 +15,6 @@ from motewise.core import protocol
 from motewise.core.errors import InputError
 from motewise_sink import messages
 from motewise_sink.labels import requests
-from motewise_sink.labels.report_card import report
 from motewise_sink.runtime.loop import GatewayLoop
 from motewise_sink.store import StoreError
 from motewise_sink.store.past import ZonePast
@@ -61,14 +59,20 @@ _PAST: dict[str, _PastView] = {
     "labels": lambda past, request, now: views.labels(past),
     "suggestions": lambda past, request, now: views.suggested(past),
     "models": lambda past, request, now: views.models(past),
-    "report": lambda past, request, now: asdict(report(past, now)),
+    "report": lambda past, request, now: views.report(past, now),
+    "imports": lambda past, request, now: views.imports(past),
 }
 
 
 class Api:
-    def __init__(self, sink: GatewayLoop, switches: Callable[[], Switches | None]) -> None:
+    def __init__(
+        self,
+        sink: GatewayLoop,
+        switches: Callable[[], Switches | None],
+        truth: Callable[[], dict[str, str] | None],
+    ) -> None:
         self._sink = sink
-        self._switches = switches
+        self._switches, self._truth = switches, truth
         self._readers = asyncio.Semaphore(READERS)
 
     def routes(self) -> list[Route]:
@@ -108,7 +112,7 @@ class Api:
     def zones(self, request: Request) -> Response:
         switches = self._switches()
         states = None if switches is None else switches.states()
-        return _json(self._sink.call(views.overview) | {"switches": states})
+        return _json(self._sink.call(views.overview) | {"switches": states, "truth": self._truth()})
 
     def zone(self, request: Request) -> Response:
         name = self._zone(request)

@@ -31,17 +31,19 @@ STATIC = Path(__file__).parent / "static"
 class WebServer:
     """Serves at `url` while its `with` block runs.
 
-    Once `switches` is set, the page offers to kill and revive sensors.
+    Once `switches` is set, the page offers to kill and revive sensors. Once `truth` is, it
+    shows each zone's true class.
     """
 
     url: str
 
     def __init__(self, sink: GatewayLoop, config: WebConfig) -> None:
         self.switches: Switches | None = None
+        self.truth: dict[str, str] | None = None
         self._config = config
         app = Starlette(
             routes=[
-                *Api(sink, lambda: self.switches).routes(),
+                *Api(sink, lambda: self.switches, lambda: self.truth).routes(),
                 Mount("/", StaticFiles(directory=STATIC, html=True)),
             ],
             middleware=[

@@ -4,23 +4,38 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from motewise.stream.cards import Card
 from motewise.stream.labels import Label
+from motewise.stream.results import ModelFigures
 from motewise_sink.config import Site
 from motewise_sink.gateway import Gateway
 from motewise_sink.gateway.status import SiteStatus, ZoneStatus
 from motewise_sink.labels.commands import check_span
 from motewise_sink.labels.current import replaced_s
 from motewise_sink.labels.suggestions import suggestions
+from motewise_sink.labels.verdict import judged
 from motewise_sink.messages import millis
-from motewise_sink.store import gaps, label_log
+from motewise_sink.store import gaps, import_log, label_log
 from motewise_sink.store.past import ZonePast
+from motewise_sink.store.reader import ModelEntry
 from motewise_sink.web.parameters import Stretch
 
 View = dict[str, Any]
 
 LOGGED_LABELS = 20
+LISTED_IMPORTS = 8
 
-_TIMES = ("now", "started", "last_seen", "label_until", "made", "start", "end", "stands_until")
+_TIMES = (
+    "now",
+    "started",
+    "last_seen",
+    "label_until",
+    "made",
+    "start",
+    "end",
+    "stands_until",
+    "until",
+)
 
 
 def in_millis(fields: View) -> View:
@@ -40,6 +55,7 @@ def overview(gateway: Gateway, now: float) -> View:
             "colours": runner.colours,
             "sources": list(runner.sources),
             "answer": runner.latest,
+            "learning": in_millis(asdict(runner.learner.progress(now))),
             "alerts": len(runner.alerts.active),
         }
         for name, runner in gateway.zones.items()
@@ -64,7 +80,30 @@ def zone_in_full(status: SiteStatus, config: Site, name: str) -> View:
 
 
 def models(past: ZonePast) -> View:
-    return {"models": [in_millis(asdict(entry)) for entry in past.history.models(past.zone)]}
+    store = past.history
+    return {"models": [_model(e, store.model_figures(e.version)) for e in store.models(past.zone)]}
+
+
+def _model(entry: ModelEntry, figures: ModelFigures | None) -> View:
+    known = asdict(figures) if figures else dict.fromkeys(ModelFigures.__struct_fields__)
+    labelled_s = known.pop("labelled_s")
+    return in_millis(asdict(entry)) | known | {"labelled_ms": labelled_s and millis(labelled_s)}
+
+
+def report(past: ZonePast, now: float) -> View:
+    fields = asdict(judged(past, now))
+    return {k: in_millis(asdict(v)) if isinstance(v, Card) else v for k, v in fields.items()}
+
+
+def imports(past: ZonePast) -> View:
+    entries = import_log.entries(past.history, past.zone)[:LISTED_IMPORTS]
+    return {"imports": [_import(entry) for entry in entries]}
+
+
+def _import(entry: import_log.Brought) -> View:
+    fields = in_millis(asdict(entry))
+    trial = fields.pop("trial")
+    return fields | {"hit_rate": trial and trial.scores[0].hit_rate}
 
 
 def labels(past: ZonePast) -> View:
@@ -94,4 +133,7 @@ def suggested(past: ZonePast) -> View:
 
 
 def _zone(status: ZoneStatus) -> View:
-    return in_millis(asdict(status)) | {"sources": [in_millis(asdict(s)) for s in status.sources]}
+    return in_millis(asdict(status)) | {
+        "learning": in_millis(asdict(status.learning)),
+        "sources": [in_millis(asdict(s)) for s in status.sources],
+    }

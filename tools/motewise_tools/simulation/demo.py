@@ -100,7 +100,7 @@ class Demo:
             runs = [list(run) for _, run in groupby(truths[:PAST_TICKS], lambda truth: truth.name)]
             spans = [(run[0].start, run[-1].end, run[0].name) for run in runs]
             self._sink.command(zone, LabelSpans(spans), "demo")
-        self._tell("the sink has the nodes' backlog and its labels, and is learning")
+        self._tell("the sink has the nodes' backlog and its labels, and is training")
 
     def _show(self, zone: str, answer: Answer) -> None:
         if answer.best is not None:
@@ -109,11 +109,15 @@ class Demo:
             self._switches.begin(time.monotonic())
         middle = answer.at + TICK_S / 2
         truth = next((t.name for t in reversed(self._truths[zone]) if t.start <= middle), None)
-        gist = set(answer.classes), answer.dead, zone in self.learned and truth
+        if self._page and truth:  # of the same tick as the answer
+            self._sink.web.truth = (self._sink.web.truth or {}) | {zone: truth}
+        learning = None if zone in self.learned else self._sink.status(zone).zones[zone].learning
+        note = learning.text if learning and learning.state != "current" else answer.reason
+        gist = set(answer.classes), answer.dead, note if learning else truth
         if self._labelled and gist != self._shown.get(zone):
             self._shown[zone] = gist
             said = " | ".join(name for name in answer.proba if name in answer.classes)
-            self._tell(f"{zone:<6}  {said:<25}  truth: {truth:<7}  {answer.reason}")
+            self._tell(f"{zone:<6}  {said:<25}  truth: {truth:<7}  {note}")
 
     def _tell(self, text: str) -> None:
         self._say(f"{time.time() - self._began:5.1f} s  {text}")

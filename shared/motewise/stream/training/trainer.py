@@ -6,13 +6,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from motewise.stream.fusion.models import ZoneModels
-from motewise.stream.labels import Label, Piece, labelled_pieces, names_at
-from motewise.stream.results import Keep, Outcome, Replace, Withdraw
+from motewise.stream.labels import MIN_ROWS_A_CLASS, Label, Piece, labelled_pieces, names_at
+from motewise.stream.results import Keep, ModelFigures, Outcome, Replace, Withdraw
 from motewise.stream.settings import Source, ZoneSettings
 from motewise.stream.training.history import MAX_CHANNELS, History, Stored, load
 from motewise.stream.zone.hinted import findings_at
-
-MIN_ROWS_A_CLASS = 3
 
 
 def train(
@@ -48,7 +46,15 @@ def train(
     ]
     if history.left_out:
         notes.append(f"{history.left_out:,} channels are unused, past the first {MAX_CHANNELS:,}")
-    return Replace("; ".join(notes), models.to_bytes())
+    figures = ModelFigures(
+        hit_rate=1 - record.error,
+        commonest_hit_rate=1 - record.commonest,
+        set_size=record.set_size,
+        labelled_s=len(ticks) * settings.tick_s,
+        stretches=sum(models.summary.stretches),
+        classes=tuple(models.classes),
+    )
+    return Replace("; ".join(notes), models.to_bytes(), figures)
 
 
 def _cause(

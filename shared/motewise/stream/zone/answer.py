@@ -35,7 +35,7 @@ def compose(
     stances = zip(predicted.masses.tolist(), predicted.lying.tolist(), strict=True)
     flags = zip(predicted.heard.tolist(), predicted.unfamiliar.tolist(), strict=True)
     rows = zip(decisions, stances, flags, times, attendance, repairs, strict=True)
-    scarce, skilful = predicted.caveats
+    scarce, skilful, trained = predicted.caveats
     answers = []
     for row, (decision, stance, (heard, unfamiliar), at, (live, dead), repaired) in enumerate(rows):
         proba, chosen, mass = decision
@@ -49,7 +49,7 @@ def compose(
         )
         rescaled = tuple(predicted.rescaled.get(row, ()))
         sides = backers, live, dead, dissenting, lying, tuple(map(" ".join, rescaled))
-        grounds = Grounds(names if heard else (), *sides, scarce, unfamiliar, skilful)
+        grounds = Grounds(names if heard else (), *sides, scarce, unfamiliar, skilful, trained)
         if predicted.speaking is not None:
             grounds = _with_hints(grounds, [*compress(predicted.clauses, predicted.speaking[row])])
         answers.append(

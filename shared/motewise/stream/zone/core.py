@@ -63,6 +63,18 @@ class Zone:
         return self.tick_end + self.settings.wait_s
 
     @property
+    def running_ticks(self) -> range:
+        """The ticks to come, from the next on, that a running label covers."""
+        tick = self._bucket.next_tick or 0
+        end = FOR_EVER
+        for first, stop, name in reversed(self._running):
+            if first <= tick < stop:
+                return range(tick, int(min(stop, end)) if name else tick)
+            if first > tick and name is None:
+                end = min(end, first)
+        return range(0)
+
+    @property
     def channel_count(self) -> int:
         return len(self._bucket.channels)
 

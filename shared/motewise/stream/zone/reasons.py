@@ -19,6 +19,7 @@ class Grounds(NamedTuple):
     scarce: Names  # classes with few labels
     unfamiliar: bool
     skilful: bool
+    trained: bool
     hinted: Names = ()  # the hints that speak for the best class
     overruled: Names = ()
 
@@ -46,6 +47,8 @@ def _support(grounds: Grounds) -> str:
         return "no source is reporting"
     if not chosen and grounds.rescaled:
         return "no reading can be used"
+    if not chosen and not grounds.trained:  # true too while labels wait for their training
+        return "not learned yet: it answers once it has been trained on labels of two classes"
     if not chosen:
         return f"not learned yet: label some stretches while {_listed(live)} can be heard"
     if grounds.backers:

@@ -20,6 +20,7 @@ BURST = 6  # trainings that may follow one another after a calm spell
 
 class RetrainSchedule:
     def __init__(self, settings: ZoneSettings) -> None:
+        self._tick_s = settings.tick_s
         self._pause_s = min(PAUSE_S, PAUSE_TICKS * settings.tick_s)
         self._ration_s = settings.retrain_s
         self.learned = 0
@@ -35,13 +36,28 @@ class RetrainSchedule:
         self._paused_at = now + self._pause_s
 
     def due(self, now: float) -> bool:
+        return now >= self.due_at()
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self._pending)
+
+    def due_at(self, running: range = range(0)) -> float:
+        """When training is due, if only the ticks of a `running` label are still to come."""
         if not self._pending:
-            return False
+            return math.inf
+        if self._grown():
+            return -math.inf
         if self._ration_s == math.inf:  # its owner asks for the rest
-            return self._grown()
-        rationed = self._spent_until > now + (BURST - 1) * self._ration_s
-        paused = now >= self._paused_at and not rationed
-        return self._grown() or paused or now >= self._overdue_at
+            return math.inf
+        paused_at = self._paused_at
+        if running:
+            paused_at = (running.stop + 1) * self._tick_s + self._pause_s
+        unrationed_at = self._spent_until - (BURST - 1) * self._ration_s
+        grown_at = math.inf
+        if len(running) >= self._lacking:
+            grown_at = (running.start + self._lacking) * self._tick_s
+        return min(max(paused_at, unrationed_at), grown_at, self._overdue_at)
 
     def started(self, now: float) -> None:
         if not self._grown():
@@ -58,6 +74,9 @@ class RetrainSchedule:
         self._spent_until += seconds
 
     def _grown(self) -> bool:
-        return self._pending >= min(
-            max(FIRST_ROWS, (GROWTH - 1) * self.learned), MAX_LABELLED_TICKS
-        )
+        return self._lacking <= 0
+
+    @property
+    def _lacking(self) -> int:
+        """The labelled ticks that it takes to train at once."""
+        return min(max(FIRST_ROWS, (GROWTH - 1) * self.learned), MAX_LABELLED_TICKS) - self._pending

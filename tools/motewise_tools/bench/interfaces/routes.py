@@ -21,7 +21,7 @@ _ZONE = "/api/zones/{zone}"
 ROUTES = [
     *("/health", "/metrics", "/api/status", "/api/zones", "/api/switches", _ZONE),
     *(f"{_ZONE}/{view}" for view in ("rules", "timeline", "labels", "suggestions", "models")),
-    *(f"{_ZONE}/stretch", f"{_ZONE}/report", f"{_ZONE}/command"),
+    *(f"{_ZONE}/stretch", f"{_ZONE}/report", f"{_ZONE}/imports", f"{_ZONE}/command"),
 ]
 
 _opener = build_opener(ProxyHandler({}))

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from motewise.core.errors import InputError
+from motewise.stream.cards import Card
 from motewise_sink.config import Site
 from motewise_sink.edits.check import check_edit
 from motewise_sink.labels.commands import Undo, execute
-from motewise_sink.store import Store, StoreError, imports, read_or_empty
+from motewise_sink.store import Store, StoreError, import_log, imports, read_or_empty
 from motewise_sink.store.lock import sole_import
 from motewise_sink.store.opening import open_store
 from motewise_sink.store.requests import catch_up
@@ -26,23 +28,23 @@ from motewise_tools.tables.spelling import counted
 def bring(site: Site, origins: Sequence[Origin], choices: Choices) -> None:
     """An import is done only once its zones have learned from it, so a repeat makes up for that."""
     with _opened(site) as store:
-        numbers, heard = [], set[str]()
+        brought: dict[int, dict[str, Intake]] = {}
         for origin in origins:
             number, intakes = _bring(store, site, origin, choices)
-            numbers.append(number)
-            heard |= intakes.keys()
+            brought[number] = intakes
             for zone, intake in intakes.items():
                 print(f"{zone}: {_summary(intake)}", flush=True)
-        changed = {zone for number in numbers for zone in imports.zones_of(store, number)}
+        heard = {zone for intakes in brought.values() for zone in intakes}
+        changed = {zone for number in brought for zone in imports.zones_of(store, number)}
         with training(store, site, [zone for zone in site.zones if zone in changed]):
-            show_reports(site, [zone for zone in site.zones if zone in heard])
+            cards = show_reports(site, [zone for zone in site.zones if zone in heard])
             for zone in changed & site.zones.keys():
                 leave_memory(store, site, zone, time.time())
-        for number in numbers:
+        for number, intakes in brought.items():
             imports.drop_if_empty(store, number)
-            imports.set_state(store, number, "done")
             if entry := imports.entry(store, number):
-                which = entry.origin if len(numbers) > 1 else "it"
+                _finish(store, entry, intakes, cards)
+                which = entry.origin if len(brought) > 1 else "it"
                 print(f"To take {which} back: motewise import --undo {number}")
 
 
@@ -55,6 +57,8 @@ def undo(site: Site, number: int) -> None:
         # An undo that was cut off has lost the list of its zones.
         zones = site.zones if entry.state == "half undone" else imports.zones_of(store, number)
         imports.set_state(store, number, "half undone")
+        for zone in zones:
+            import_log.remove(store, zone, number)
         with terminal.progress(f"Taking back import {number}"):
             _take_back(store, site, number)
         with training(store, site, [zone for zone in site.zones if zone in zones], withdraw=True):
@@ -72,12 +76,14 @@ def show_log(site: Site) -> None:
         print("nothing has been imported")
 
 
-def show_reports(site: Site, zones: Iterable[str]) -> None:
+def show_reports(site: Site, zones: Iterable[str]) -> dict[str, Card | None]:
+    cards = {}
     with read_or_empty(site.store.path) as history:
         for zone in zones:
             with terminal.progress(f"Trying {zone} on its past"):
-                lines = list(report(history, site, zone, time.time()))
+                lines, cards[zone] = report(history, site, zone, time.time())
             print("", *lines, "", sep="\n", flush=True)
+    return cards
 
 
 @contextmanager
@@ -114,6 +120,22 @@ def _bring(
         raise
     terminal.tell(dict.fromkeys(bringing.notes))
     return number, intakes
+
+
+def _finish(
+    store: Store, entry: imports.Import, intakes: dict[str, Intake], cards: dict[str, Card | None]
+) -> None:
+    number, zones = entry.number, imports.zones_of(store, entry.number)
+    name = Path(entry.origin).name if Path(entry.origin).is_absolute() else "Home Assistant"
+    added = {zone: intake.added for zone, intake in intakes.items()}
+    if sum(added.values()) != entry.readings:  # it was cut off, and has gone on
+        added = dict.fromkeys(zones, entry.readings) if len(zones) == 1 else {}
+    with store.transaction():
+        for zone in zones:
+            span = imports.extent(store, number, zone)
+            facts = number, name, entry.made, *span, added.get(zone), cards.get(zone)
+            import_log.add(store, zone, import_log.Brought(*facts))
+        imports.set_state(store, number, "done")
 
 
 def _start_again(store: Store, site: Site, number: int) -> None:

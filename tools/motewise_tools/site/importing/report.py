@@ -3,11 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
+from motewise.stream.cards import Card
 from motewise.stream.labels import Piece
 from motewise_sink.config import Site
+from motewise_sink.gateway.training import Job
+from motewise_sink.labels.current import zone_classes
 from motewise_sink.labels.report_card import flips_a_day
 from motewise_sink.labels.suggestions import suggestions
+from motewise_sink.labels.verdict import verdict
 from motewise_sink.store import StoreReader
 from motewise_sink.store.past import ZonePast
 from motewise_tools.site.importing.idle_hints import idle_hints
@@ -19,14 +24,27 @@ from motewise_tools.site.typed_times import shown, shown_length
 LAST_STATES = 6
 
 
-def report(store: StoreReader, site: Site, zone: str, now: float) -> Iterator[str]:
-    config = site.zones[zone]
+class Report(NamedTuple):
+    lines: list[str]
+    card: Card | None = None
+
+
+def report(store: StoreReader, site: Site, zone: str, now: float) -> Report:
     if not (extent := store.extent(zone)):
-        yield f"{zone} has no readings"
-        return
-    past, job = ZonePast(store, zone, config), job_of(store, site, zone, now)
-    if trial := try_labels(past, job, extent):
+        return Report([f"{zone} has no readings"])
+    past, job = ZonePast(store, zone, site.zones[zone]), job_of(store, site, zone, now)
+    trial = try_labels(past, job, extent)
+    return Report(list(_lines(site, past, job, extent, trial)), trial.card if trial else None)
+
+
+def _lines(
+    site: Site, past: ZonePast, job: Job, extent: tuple[float, float], trial: Trial | None
+) -> Iterator[str]:
+    store, zone, config = past.history, past.zone, past.config
+    if trial:
         yield from _scores(zone, trial, config.tick_s)
+        classes = zone_classes(store, site, zone)
+        yield "  " + verdict(trial.card, "imported", classes, config.risk).text
     elif config.hints and (answers := try_hints(store, job, extent)):
         yield from _unscored(zone, answers, config.tick_s)
     elif store.labels(zone, *extent):
@@ -44,19 +62,20 @@ def _scores(zone: str, trial: Trial, tick_s: float) -> Iterator[str]:
     def length(pieces: Sequence[Piece]) -> str:
         return shown_length(tick_s * sum(stop - first for first, stop, _ in pieces))
 
+    card = trial.card
     taught = f"taught the {length(trial.taught)} of labels" if trial.taught else "with no label"
     yield (
-        f"How {zone} would have answered, {taught} before {shown(trial.tried[0].first * tick_s)},"
-        f" in the {shown_length(trial.ticks * tick_s)} labelled after that:"
+        f"How {zone} would have answered, {taught} before {shown(card.start)},"
+        f" in the {shown_length(card.ticks * tick_s)} labelled after that:"
     )
-    width = max(len(score.name) for score in trial.scores)
+    width = max(len(score.name) for score in card.scores)
     yield f"  {'':<{width}}   right  changes a day"
-    for score in trial.scores:
+    for score in card.scores:
         yield f"  {score.name:<{width}}  {score.hit_rate:>6.1%}  {score.flips_a_day or 0:>13.0f}"
-    yield "  Right by class: " + ", ".join(f"{n} {rate:.1%}" for n, rate in trial.by_class.items())
+    yield "  Right by class: " + ", ".join(f"{n} {rate:.1%}" for n, rate in card.by_class.items())
     yield (
-        f"  Its set held the truth {trial.set_hit_rate:.1%} of the time,"
-        f" with {trial.set_size:.2f} classes on average"
+        f"  Its set held the truth {card.set_hit_rate:.1%} of the time,"
+        f" with {card.set_size:.2f} classes on average"
     )
 
 

@@ -1,4 +1,4 @@
-"""How a zone would have answered its stored past. Nothing here is stored.
+"""How a zone would have answered its stored past. Its models and answers are not stored.
 
 The labels are cut in two. Models that learned only from the time before the cut answer the time
 after it, through the same `Zone` as in the sink, and are told no further label.
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
+from motewise.stream.cards import Card, Score
 from motewise.stream.fusion.models import ZoneModels
 from motewise.stream.hints import UNHEARD
 from motewise.stream.labels import LEAD_IN_TICKS, Piece, labelled_pieces, names_at
@@ -19,7 +20,7 @@ from motewise.stream.results import Answer, Replace
 from motewise.stream.zone.core import MAX_IDLE_TICKS, Zone
 from motewise.stream.zone.hinted import findings_at, hinted
 from motewise_sink.gateway.training import Job, run, stored_past
-from motewise_sink.labels.report_card import Score, flips_a_day, simple_scores
+from motewise_sink.labels.report_card import flips_a_day, hit_rates_by_class, simple_scores
 from motewise_sink.store import StoreReader
 from motewise_sink.store.past import ZonePast
 from motewise_sink.store.samples import samples
@@ -38,12 +39,7 @@ class Said(NamedTuple):
 
 class Trial(NamedTuple):
     taught: list[Piece]
-    tried: list[Piece]
-    ticks: int
-    scores: list[Score]  # the zone's come first
-    set_hit_rate: float
-    set_size: float
-    by_class: dict[str, float]  # the share of each class's time that was answered rightly
+    card: Card
 
 
 def try_labels(past: ZonePast, job: Job, extent: tuple[float, float]) -> Trial | None:
@@ -71,19 +67,22 @@ def try_labels(past: ZonePast, job: Job, extent: tuple[float, float]) -> Trial |
         name: np.array([said.best for said in found], object) for name, found in answers.items()
     }
     scores = [
-        Score(name, (said == truth)[scored].mean(), flips_a_day(said.tolist(), tick_s))
+        Score(name, float((said == truth)[scored].mean()), flips_a_day(said.tolist(), tick_s))
         for name, said in best.items()
     ]
     hits = next(iter(best.values())) == truth
-    return Trial(
-        taught if OWN in answers else [],
-        tried,
-        len(scored),
-        scores + simple_scores(past, taught, ticks, truth),
-        float(np.mean([truth[i] in own[i].classes for i in scored])),
-        float(np.mean([len(own[i].classes) for i in scored])),
-        {name: hits[truth == name].mean() for name in sorted(set(truth[scored]))},
+    card = Card(
+        start=tried[0].first * tick_s,
+        end=tried[-1].stop * tick_s,
+        ticks=len(scored),
+        stretches=len(set(np.searchsorted([one.stop for one in tried], ticks[scored], "right"))),
+        scores=scores + simple_scores(past, taught, ticks, truth),
+        set_hit_rate=float(np.mean([truth[i] in own[i].classes for i in scored])),
+        set_size=float(np.mean([len(own[i].classes) for i in scored])),
+        calibration=[],
+        by_class=hit_rates_by_class(hits[scored], truth[scored]),
     )
+    return Trial(taught if OWN in answers else [], card)
 
 
 def try_hints(store: StoreReader, job: Job, extent: tuple[float, float]) -> list[Said]:
