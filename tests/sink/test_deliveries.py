@@ -43,7 +43,8 @@ def test_an_update_outlasts_a_restart_and_its_failure_is_an_alert(tmp_path):
     rig = start(tmp_path)
     assert rig.status().sources[0].update.state == "waiting"
     fetch = {"v": 1, "update": 20, "offset": 0, "size": 400}
-    assert hear(rig, "fetch", fetch) == updates.UpdateStatus(20, "sending", 0.8)
+    text, asked = "The update is being sent: 80% so far.", round(rig.now * 1000)
+    assert hear(rig, "fetch", fetch) == updates.UpdateStatus(20, "sending", 0.8, None, text, asked)
     assert hear(rig, "fetch", fetch | {"offset": 400}).state == "trying"
     assert b"".join(base64.b64decode(chunk["data"]) for chunk in rig.sent("chunk")) == DATA
     assert hear(rig, "health", KEYED | {"flashed_ms": 20, "trial": True}).state == "trying"

@@ -1,5 +1,6 @@
 """What the store knows of the site file: the last that ran, and what was said of edits since."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -7,10 +8,21 @@ import msgspec
 
 from motewise.core.errors import InputError
 from motewise_sink.config import Site
-from motewise_sink.edits.names import Name, Rename, source_names
+from motewise_sink.edits.names import Kind, Name, Rename, source_names
+from motewise_sink.messages import millis
 from motewise_sink.store import Store, StoreError, StoreReader
 
 _ACCEPTED, _RETIRED, _RENAMES = "accepted sources", "retired", "renames"
+_RENAMED_ZONES = "renamed zones"
+PAST_RENAMES = "past renames in"  # a zone's name follows
+KEPT_RENAMES = 8
+
+
+class PastRename(msgspec.Struct):
+    kind: Kind
+    old: str
+    new: str
+    at: int  # Unix milliseconds
 
 
 def accepted(store: StoreReader) -> dict[str, list[str]] | None:
@@ -34,6 +46,16 @@ def stored_zones(store: StoreReader, site: Site) -> dict[str, str]:
     return {zone: zone for zone in site.zones} | {each.new: each.old.name for each in renames}
 
 
+def past_renames(store: StoreReader, zone: str) -> list[PastRename]:
+    """The latest of the zone, its classes and its sources, newest first."""
+    return _read(store, f"{PAST_RENAMES} {zone}", list[PastRename]) or []
+
+
+def renamed_zones(store: StoreReader) -> dict[str, str]:
+    """The last name of each zone, by each of its earlier ones."""
+    return _read(store, _RENAMED_ZONES, dict[str, str]) or {}
+
+
 def retire(store: Store, name: Name) -> None:
     """Its absence from the site file is meant. All that is stored of it stays."""
     _write(store, {_RETIRED: list(dict.fromkeys([*retired(store), name]))})
@@ -42,6 +64,23 @@ def retire(store: Store, name: Name) -> None:
 def announce(store: Store, site: Site, rename: Rename) -> None:
     """Before the site file changes, so that whoever finds the file changed can finish."""
     _write(store, {_RENAMES: [*pending_renames(store, site), rename]})
+
+
+def record_rename(store: Store, rename: Rename, zones: Iterable[str], now: float) -> None:
+    """Within the transaction that ends it."""
+    past = PastRename(rename.old.kind, rename.old.name, rename.new, millis(now))
+    facts: dict[str, Any] = {
+        f"{PAST_RENAMES} {zone}": [past, *past_renames(store, zone)][:KEPT_RENAMES]
+        for zone in zones
+    }
+    if past.kind == "zone":
+        names = renamed_zones(store) | {past.old: past.new}
+        facts[_RENAMED_ZONES] = {
+            old: past.new if last == past.old else last
+            for old, last in names.items()
+            if old != past.new
+        }
+    store.write_facts(_encoded(facts))
 
 
 def close_rename(store: Store, site: Site, rename: Rename) -> None:

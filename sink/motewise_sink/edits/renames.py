@@ -16,24 +16,24 @@ from motewise_sink.store import Store, StoreError, import_log, renaming
 log = logging.getLogger(__name__)
 
 # Facts whose names end in a zone's or a source's.
-ZONE_FACTS = ("past", "steady", "label entity of", "imports")
+ZONE_FACTS = ("past", "steady", "label entity of", "imports", "troubles", ledger.PAST_RENAMES)
 SOURCE_FACTS = ("device", "numeric channels of")
 
 
-def adopt(site: Site, store: Store) -> set[str]:
+def adopt(site: Site, store: Store, now: float) -> set[str]:
     """Bring the store into line with a site that is about to run. Returns the zones it changed."""
-    changed = finish_renames(site, store)
+    changed = finish_renames(site, store, now)
     ledger.accept(store, site)
     return changed
 
 
-def finish_renames(site: Site, store: Store) -> set[str]:
+def finish_renames(site: Site, store: Store, now: float) -> set[str]:
     changed: set[str] = set()
     for rename in ledger.pending_renames(store, site):
         what = f"the {rename.old.kind} {rename.old.name} to {rename.new}"
         log.info("renaming %s in the store", what)
         try:
-            changed |= _carry_out(site, store, rename)
+            changed |= _carry_out(site, store, rename, now)
         except StoreError as error:
             raise InputError(
                 f"the renaming of {what} is unfinished, as {store.path} cannot be written: {error}."
@@ -42,7 +42,7 @@ def finish_renames(site: Site, store: Store) -> set[str]:
     return changed
 
 
-def _carry_out(site: Site, store: Store, rename: Rename) -> set[str]:
+def _carry_out(site: Site, store: Store, rename: Rename, now: float) -> set[str]:
     kind, old, new = rename.old.kind, rename.old.name, rename.new
     if kind == "zone":
         zones = {new}
@@ -66,6 +66,7 @@ def _carry_out(site: Site, store: Store, rename: Rename) -> set[str]:
             if kind != "zone":
                 _rewrite_learning(store, zone, change)
             store.write_facts({f"design {zone}": None})
+        ledger.record_rename(store, rename, zones, now)
         ledger.close_rename(store, site, rename)
     return zones
 

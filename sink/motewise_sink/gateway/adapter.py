@@ -8,6 +8,7 @@ from motewise.stream.results import Answer, Prompt
 from motewise.stream.settings import Reading
 from motewise_sink.config import Site
 from motewise_sink.gateway.alerts import Alerts
+from motewise_sink.gateway.presence import Link
 from motewise_sink.labels.commands import Command, Reply
 from motewise_sink.messages import Message, Readings
 from motewise_sink.store import Store
@@ -77,6 +78,9 @@ class SourceState(Protocol):
     @property
     def readings(self) -> Mapping[str, Reading]: ...
 
+    @property
+    def is_offline(self) -> bool: ...
+
     def state(self, now: float) -> str: ...
 
     def faults(self, now: float) -> Iterable[tuple[str, str | None, str]]: ...
@@ -85,6 +89,9 @@ class SourceState(Protocol):
 class DeviceState(SourceState, Protocol):
     @property
     def stored_at(self) -> float: ...
+
+    @property
+    def is_current(self) -> bool: ...
 
     def set_units(self, units: dict[str, str]) -> None: ...
 
@@ -142,6 +149,8 @@ class Host(Protocol):
     def affirm(self, device: str, readings: Readings, now: float) -> None: ...
 
     def set_offline(self, device: str, now: float) -> None: ...
+
+    def set_link(self, link: Link, is_up: bool, now: float) -> None: ...
 
     def command(
         self, zone: str, command: Command, now: float, origin: str, request: str | None = None

@@ -1,13 +1,15 @@
 """Faults that last long enough for someone to go and look."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
 from motewise_sink.messages import Message, envelope, millis
 
 log = logging.getLogger(__name__)
+
+Key = tuple[str, str | None, str | None]  # kind, source, channel
 
 
 class Alert(Struct, frozen=True, omit_defaults=True):
@@ -17,8 +19,9 @@ class Alert(Struct, frozen=True, omit_defaults=True):
     source: str | None = None
     channel: str | None = None
 
-
-Key = tuple[str, str | None, str | None]  # kind, source, channel
+    @property
+    def key(self) -> Key:
+        return self.kind, self.source, self.channel
 
 
 class Alerts:
@@ -32,6 +35,13 @@ class Alerts:
     @property
     def active(self) -> list[Alert]:
         return list(self._active.values())
+
+    def get(self, key: Key) -> Alert | None:
+        return self._active.get(key)
+
+    def resume(self, alerts: Iterable[Alert]) -> None:
+        """These were raised before a restart."""
+        self._active = {alert.key: alert for alert in alerts}
 
     def set(self, kind: str, text: str | None, now: float) -> None:
         """Raise the one alert of a kind, or end it with None."""

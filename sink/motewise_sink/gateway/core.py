@@ -23,6 +23,7 @@ from motewise_sink.gateway.attached import Attached
 from motewise_sink.gateway.commits import Committer
 from motewise_sink.gateway.deliveries import Deliveries
 from motewise_sink.gateway.ports import Ports
+from motewise_sink.gateway.presence import Link
 from motewise_sink.gateway.roster import Roster
 from motewise_sink.gateway.status import COUNTERS, SiteStatus
 from motewise_sink.gateway.training import InlineTrainer, Trainer
@@ -52,7 +53,7 @@ class Gateway:
     ) -> None:
         self.site = site
         self.store = store or Store()
-        adopt(site, self.store)
+        adopt(site, self.store, now)
         self.started = now
         self.loaded = now  # when the present site took effect
         self.is_connected = False
@@ -113,7 +114,7 @@ class Gateway:
             runner.save_past()
         self.require_commit(now)
         self._follow_actions(now)
-        renamed = adopt(site, self.store)
+        renamed = adopt(site, self.store, now)
         kept = {name: runner for name, runner in kept.items() if name not in renamed}
         try:
             self._ports, self.loaded = wanted, now
@@ -163,6 +164,7 @@ class Gateway:
 
     def connected(self, now: float) -> None:
         self.is_connected = True
+        self.set_link("broker", True, now)
         self.alerts.set("broker", None, now)
         self._out.append(Message(self.site.sink_topic("status"), b"online", retain=True))
         self.alerts.publish()
@@ -173,7 +175,15 @@ class Gateway:
 
     def disconnected(self, trouble: str, now: float) -> None:
         self.is_connected = False
+        self.set_link("broker", False, now)
         self.alerts.set("broker", trouble, now)
+
+    def set_link(self, link: Link, is_up: bool, now: float) -> None:
+        """While it is not up, the sources that are heard through it are not blamed."""
+        lost = self._ports.lost_links
+        if is_up == (link in lost):
+            lost ^= {link}
+            self._roster.link_changed(link, is_up, now)
 
     def count(self, counter: str) -> None:
         self.counters[counter] += 1
@@ -223,7 +233,7 @@ class Gateway:
 
     def _confirm(self, now: float) -> None:
         for node in self._roster.nodes.values():
-            node.confirm()
+            node.confirm(now)
         for runner in self.zones.values():
             runner.learner.committed(now)
 

@@ -20,14 +20,25 @@ class DeviceRunner(SourceRunner):
     kind = "device"
 
     def __init__(
-        self, ports: Ports, zone_name: str, zone: Zone, config: DeviceConfig | EntityConfig
+        self,
+        ports: Ports,
+        zone_name: str,
+        zone: Zone,
+        config: DeviceConfig | EntityConfig,
+        now: float,
     ) -> None:
-        super().__init__(ports, zone_name, zone, config.source)
+        super().__init__(ports, zone_name, zone, config.source, now)
+        self.link = "home_assistant" if isinstance(config, EntityConfig) else "broker"
         self.config = config
         self._configured = {channel.name for channel in config.channels}
         self._units = {channel.name: channel.unit for channel in config.channels if channel.unit}
         self.reported_at = -math.inf
         self.stored_at = -math.inf  # the time of its last frame
+
+    @property
+    def is_current(self) -> bool:
+        """Whether its zone has had its readings since it was last away."""
+        return self.presence.is_current and self.presence.said == "online"
 
     def status(self, now: float) -> SourceStatus:
         return replace(super().status(now), units=self._units, on_change=self.source.on_change)
@@ -43,27 +54,26 @@ class DeviceRunner(SourceRunner):
         self._rate.spend(now)
         self._admit_channels(readings)
         readings = {name: admitted(value) for name, value in readings.items()}
-        self._presence, self._last_seen = "online", now if heard else self._last_seen
         self._frames += 1
         self._store(readings, now)
+        self._hear(now, heard)
         self._zone.add(self.name, now, readings)
 
     def fill(self, readings: Readings, at: float) -> None:
-        self._presence = "waiting"
+        self.presence.say("waiting", at)
         self._store(self.own_part(readings), at)
 
     def affirm(self, readings: Readings, now: float) -> None:
         self._rate.spend(now)
-        self._presence, self._last_seen = "online", now
         self._show(self.own_part(readings))
+        self._hear(now)
         self._zone.add(self.name, now, self.readings)
 
     def set_offline(self, now: float) -> None:
-        if self._presence != "offline":
-            self._presence = "offline"
+        if not self.is_offline:
             if set(self.readings.values()) != {None}:  # or the gap is stored already
                 self._store(dict.fromkeys(self.readings), now)
-            self._zone.silence(self.name, now)
+            self._go_offline(now)
 
     def was_away(self, since: float, now: float) -> None:
         """Keep what an on-change device last said, unless the sink may have missed a change."""

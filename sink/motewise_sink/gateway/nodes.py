@@ -11,6 +11,7 @@ from motewise.stream.settings import Source
 from motewise.stream.zone.clock import SourceClock
 from motewise.stream.zone.core import Zone
 from motewise_sink import messages
+from motewise_sink.gateway.backlog import Backlog
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.sources import Fault, SourceRunner
 from motewise_sink.gateway.status import SourceStatus
@@ -52,8 +53,9 @@ class NodeRunner(SourceRunner):
         zone: Zone,
         source: Source,
         on_backlog: Callable[[float], None],
+        now: float,
     ) -> None:
-        super().__init__(ports, zone_name, zone, source)
+        super().__init__(ports, zone_name, zone, source, now)
         self.kind = "relay" if source.relay else "node"
         self.is_guest = ports.homes[source.name] != zone_name
         self.guests: list[NodeRunner] = []  # the same node in its other zones
@@ -62,12 +64,15 @@ class NodeRunner(SourceRunner):
         self._clock = SourceClock()
         self._sampled = 0.0  # the event time of its last live frame
         self._health: Health | None = None
+        self._health_at: float | None = None
+        self._backlog = Backlog()
         self._stored_health: tuple[object, ...] = ()
         self._running_model: int | None = None
         self._wanted_model: int | None = None
         self._model_file = b""
         self._model_trouble: str | None = None  # why it cannot run the wanted one
         self._update_sent = 0, 0  # the id of an update, and how far into it the node has come
+        self._update_at: float | None = None  # when it last moved on
         self._setup_sent: float | None = None
         self._unconfirmed: dict[int, list[int]] = {}  # sequence numbers by boot
         self._unconfirmed_bytes = 0
@@ -75,14 +80,18 @@ class NodeRunner(SourceRunner):
         self._booted: dict[int, float] = {}  # when the boot of the last health began
         if stored := ports.store.health(self.name):
             self._describe(*stored)
+            self._update_at = self._booted[stored[1].boot]
 
     def take_over(self, previous: Self) -> None:
         super().take_over(previous)
+        if previous._health and previous._health_at:
+            self._describe(previous._health_at, previous._health)
+        self._backlog, self._update_at = previous._backlog, previous._update_at
         self._clock, self._sampled = previous._clock, previous._sampled
         self._running_model, self._update_sent = previous._running_model, previous._update_sent
         self._setup_sent = None if self.is_guest else previous._setup_sent
-        if self._presence == "offline":
-            self._zone.silence(self.name, self._last_seen or 0)
+        if self.is_offline:
+            self._zone.silence(self.name, self.presence.last_seen or 0)
 
     def receive(self, kind: str, payload: bytes, now: float) -> None:
         if len(payload) > protocol.MAX_UP_BYTES:
@@ -98,7 +107,7 @@ class NodeRunner(SourceRunner):
             case "status":
                 self._take_status(payload, now)
 
-    def confirm(self) -> None:
+    def confirm(self, now: float) -> None:
         """Tell the node that all it has sent is committed."""
         if not self._unconfirmed:
             return
@@ -107,6 +116,7 @@ class NodeRunner(SourceRunner):
             for first in range(0, len(ranges), protocol.MAX_ACK_RANGES):
                 self._send("ack", boot=boot, seqs=ranges[first : first + protocol.MAX_ACK_RANGES])
         self._unconfirmed, self._unconfirmed_bytes = {}, 0
+        self._backlog.confirmed(now)
 
     def offer(self, model: bytes | None, now: float) -> None:
         """Make `model` the one that the node should run."""
@@ -125,22 +135,35 @@ class NodeRunner(SourceRunner):
     def model_is_oversized(self) -> bool:
         return not self.source.takes(self._model_file)
 
-    def clock_jumped(self) -> None:
+    def clock_jumped(self, jump_s: float) -> None:
+        super().clock_jumped(jump_s)
+        if self._stored_health and self._health_at:  # it came in this run
+            self._health_at += jump_s
+
+    def retime(self) -> None:
         self._clock, self._booted, self._sampled = SourceClock(), {}, 0.0
 
     def has_sent_all(self, until: float) -> bool:
-        return self._presence == "offline" or self._sampled + (self.source.period_s or 0) >= until
+        return self.is_offline or self._sampled + (self.source.period_s or 0) >= until
 
     def status(self, now: float) -> SourceStatus:
         current = None if self._wanted_model is None else self._running_model == self._wanted_model
+        status = super().status(now)
         return structs.replace(
-            super().status(now), health=self._health, model_current=current, update=self._update()
+            status,
+            health=self._health,
+            health_at=self._health_at,
+            waiting=self._backlog.frames if status.state in ("online", "asleep") else None,
+            model_current=current,
+            update=self._update(),
         )
 
     def _update(self) -> UpdateStatus | None:
         update = None if self.is_guest else self._ports.deliveries.updates.get(self.name)
+        if update is None:
+            return None
         number, sent = self._update_sent
-        return status_of(update, self._health, sent if update and update.id == number else 0)
+        return status_of(update, self._health, sent if update.id == number else 0, self._update_at)
 
     def _offered_update(self) -> Update | None:
         status = self._update()
@@ -186,9 +209,14 @@ class NodeRunner(SourceRunner):
             self._unconfirmed.setdefault(frame.boot, []).append(frame.seq)
             if live and self._cannot_wait(frame, len(payload)):
                 store.hurry()
-            if not store.add_frame(
+            is_new = store.add_frame(
                 self._zone_name, stored_at, self.name, frame.boot, frame.seq, payload
-            ):
+            )
+            if live:
+                self._backlog.take_live(frame, now)
+            else:
+                self._backlog.take_late(frame, is_new)
+            if not is_new:
                 count("duplicates")
                 return
         count("frames" if stored else "unstored")
@@ -199,6 +227,7 @@ class NodeRunner(SourceRunner):
                 store.add_copy(
                     guest._zone_name, stored_at, self.name, frame.boot, frame.seq, encode(bare)
                 )
+            guest._backlog = self._backlog
             guest._use_frame(bare, at, now, live, stored)
         if not live:
             count("backlog")
@@ -232,8 +261,9 @@ class NodeRunner(SourceRunner):
         self._frames += 1
         self._zone.add(self.name, at, frame.r, frame.m, frame.model, live)
         if live:
-            self._presence, self._last_seen, self._running_model = "online", now, frame.model
             self.readings, self._why, self._sampled = frame.r, frame.why, at
+            self._running_model = frame.model
+            self._hear(now)
         elif stored:
             self._on_backlog(at)
 
@@ -244,8 +274,13 @@ class NodeRunner(SourceRunner):
         if health.dropped and (before is None or before.dropped != health.dropped):
             log.warning("%s has given up %d frames: its outbox was full", self.name, health.dropped)
         self._store_health(health, payload, now + self._ports.store.shift_s)
+        unconfirmed = {(boot, seq) for boot, seqs in self._unconfirmed.items() for seq in seqs}
+        self._backlog.count(health, unconfirmed, now)
+        update = self._update()
         for runner in (self, *self.guests):
             runner._describe(now, health)
+        if self._update() != update:
+            self._update_at = now
         self._running_model = health.model
         self._check_model()
         self._send_setup(now)
@@ -259,13 +294,14 @@ class NodeRunner(SourceRunner):
 
     def _describe(self, at: float, health: Health) -> None:
         self._booted = {health.boot: at - health.up / 1000}
-        self._health = health
+        self._health, self._health_at = health, at
         source = self.source.paced(
             (health.period_ms or 0) / 1000, (health.batch_ms or 0) / 1000, health.max_model
         )
         if source != self.source:
             self.source = source
             self._zone.describe(source)
+            self.presence.interval_s = self._interval_s
 
     def _check_model(self) -> None:
         health, size, trouble = self._health, len(self._model_file), None
@@ -289,7 +325,7 @@ class NodeRunner(SourceRunner):
         if update is None or update.id != fetch.update:
             self._send_setup(now)  # it was replaced or withdrawn
         elif data := self._ports.deliveries.chunk(self.name, fetch.offset, size):
-            self._update_sent = update.id, fetch.offset + len(data)
+            self._update_sent, self._update_at = (update.id, fetch.offset + len(data)), now
             self._send("chunk", update=update.id, offset=fetch.offset, data=data)
         else:
             raise Refused("malformed", "the offset is past the end of the update")
@@ -307,9 +343,10 @@ class NodeRunner(SourceRunner):
         if payload not in (b"online", b"asleep", b"offline"):
             raise Refused("malformed", "a status is online, asleep or offline")
         for runner in (self, *self.guests):
-            runner._presence = payload.decode()
             if payload == b"offline":
-                runner._zone.silence(self.name, now)
+                runner._go_offline(now)
+            else:
+                runner.presence.say(payload.decode(), now)
 
 
 def _heap_shortage(health: Health) -> str | None:

@@ -1,11 +1,12 @@
 """What a gateway lends to its parts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from motewise_sink.config import Site
 from motewise_sink.gateway.deliveries import Deliveries
+from motewise_sink.gateway.presence import Link
 from motewise_sink.messages import Message
 from motewise_sink.store import Store
 
@@ -21,6 +22,7 @@ class Ports:
     clock_is_set: Callable[[], bool]
     deliveries: Deliveries
     zone_in_training: Callable[[], str | None]  # they take turns
+    lost_links: set[Link] = field(default_factory=set)
 
     @cached_property
     def homes(self) -> dict[str, str]:

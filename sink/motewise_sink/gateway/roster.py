@@ -7,9 +7,13 @@ from motewise.core import protocol
 from motewise_sink.gateway.adapter import SourceState
 from motewise_sink.gateway.devices import DeviceRunner
 from motewise_sink.gateway.nodes import KINDS, NodeRunner
+from motewise_sink.gateway.presence import Link
 from motewise_sink.gateway.sources import Fault
 from motewise_sink.gateway.zones import ZoneRunner
 from motewise_sink.messages import Readings
+
+UNNOTICED_S = 60  # a link that hangs is given up within two keepalives
+LAST_WILLS_S = 2  # a broker that stops gives its clients' wills just before it hangs up
 
 
 class SharedDevice:
@@ -25,6 +29,14 @@ class SharedDevice:
     @property
     def stored_at(self) -> float:
         return max(runner.stored_at for runner in self._runners)
+
+    @property
+    def is_offline(self) -> bool:
+        return self._runners[0].is_offline
+
+    @property
+    def is_current(self) -> bool:
+        return all(runner.is_current for runner in self._runners)
 
     def state(self, now: float) -> str:
         return self._runners[0].state(now)
@@ -72,7 +84,8 @@ class Roster:
         nodes: dict[str, list[NodeRunner]] = defaultdict(list)
         devices: dict[str, list[DeviceRunner]] = defaultdict(list)
         self.zones_of: dict[str, list[ZoneRunner]] = defaultdict(list)  # by device
-        for zone in zones:
+        self._zones = list(zones)
+        for zone in self._zones:
             for name, node in zone.nodes.items():
                 nodes[name].append(node)
             for name, device in zone.devices.items():
@@ -91,6 +104,19 @@ class Roster:
             for name, node in self.nodes.items()
             for kind in KINDS
         }
+
+    def link_changed(self, link: Link, is_up: bool, now: float) -> None:
+        sources = [each for zone in self._zones for each in zone.sources.values()]
+        presences = [source.presence for source in sources if source.link == link]
+        heard = (presence.last_seen or 0 for presence in presences if presence.is_current)
+        sound_until = max([now - UNNOTICED_S, *heard]) - LAST_WILLS_S
+        for presence in presences:
+            if is_up:
+                presence.regain_link(now)
+            else:
+                presence.lose_link(sound_until, now)
+        for zone in self._zones:
+            zone.troubles.inspect_soon()
 
     def succeed(self, previous: "Roster", now: float) -> None:
         """Tell the sources what a reload has changed for them."""

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from motewise.stream.hints import HintStatus
 from motewise.stream.results import Answer
+from motewise_sink.edits.ledger import PastRename
 from motewise_sink.gateway.alerts import Alert
 from motewise_sink.labels.progress import Progress
 from motewise_sink.messages import Health, Readings
@@ -27,7 +28,7 @@ COUNTERS = (
 class SourceStatus(Struct):
     name: str
     kind: str  # node, relay or device
-    state: str  # waiting (not heard yet), online, asleep, silent or offline
+    state: str  # waiting (not heard yet), online, asleep, silent, offline or unreachable
     last_seen: float | None
     readings: Readings
     why: dict[str, str]  # the cause of each gap, where the node gave one
@@ -38,6 +39,16 @@ class SourceStatus(Struct):
     update: UpdateStatus | None = None  # the last that was left for a node
     units: dict[str, str] = {}  # by channel, where they are known
     on_change: bool = False  # it says nothing while its readings are steady
+    health_at: float | None = None
+    waiting: int | None = None  # frames that a node holds and the sink lacks, if that is known
+
+
+class Trouble(Struct):
+    source: str | None
+    kind: str
+    text: str
+    since: int  # Unix milliseconds
+    alert: bool  # it has lasted long enough to be one
 
 
 class ZoneStatus(Struct):
@@ -47,6 +58,8 @@ class ZoneStatus(Struct):
     answer: Answer | None
     sources: list[SourceStatus]
     alerts: list[Alert]
+    troubles: list[Trouble]  # the worst first
+    renames: list[PastRename]
     label: str | None  # the label that is running
     label_until: float | None
     model_version: int | None

@@ -10,7 +10,8 @@ from motewise.stream.labels import LEAD_IN_TICKS
 from motewise.stream.results import Answer, Prompt
 from motewise.stream.settings import Source, longest_standing_s
 from motewise.stream.zone.core import Zone
-from motewise_sink.gateway.alerts import Alert, Alerts, Key
+from motewise_sink.edits.ledger import past_renames
+from motewise_sink.gateway.alerts import Alerts
 from motewise_sink.gateway.devices import DeviceRunner
 from motewise_sink.gateway.learning import Learner
 from motewise_sink.gateway.nodes import NodeRunner
@@ -18,6 +19,7 @@ from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.prompts import Prompter, is_news
 from motewise_sink.gateway.sources import Fault, SourceRunner
 from motewise_sink.gateway.status import ZoneStatus
+from motewise_sink.gateway.troubles import Troubles
 from motewise_sink.labels.current import running_label
 from motewise_sink.messages import Message, encode, envelope, millis
 from motewise_sink.store.redating import moved
@@ -26,17 +28,14 @@ from motewise_sink.timekeeping.judge import JUMP_S
 ANSWER_DIGITS = 5
 QUALITY_WINDOW_S = 300
 QUALITY_WINDOW_TICKS = 20
-INSPECTIONS_PER_ALERT = 10
 LOOKS_PER_WAIT = 5
 WARM_UP_TICKS = 64  # for a zone with no stored memory
 WARM_UP_FRAMES = 15_000  # among all zones; it bounds the time that a start takes
 
 
 class ZoneRunner:
-    _faults_since: dict[Key, float]
     _quality_at: float
     _save_at: float
-    _inspect_at: float
 
     def __init__(self, ports: Ports, name: str, now: float) -> None:
         """Takes up where the store ends."""
@@ -47,16 +46,19 @@ class ZoneRunner:
         self._ports = ports
         self._past_key = f"past {name}"
         self._answer_topic = self._topic("answer")
-        self.alerts = Alerts(self._topic("alerts"), ports.publish)
         self.zone = zone = Zone(config.settings(), config.sources())
         self.learner = Learner(ports, name, zone, self._offer)
-        self.devices = {d.name: DeviceRunner(ports, name, zone, d) for d in config.outside()}
+        self.devices = {d.name: DeviceRunner(ports, name, zone, d, now) for d in config.outside()}
         self.nodes = {
-            source.name: NodeRunner(ports, name, zone, source, self.learner.note_backlog)
+            source.name: NodeRunner(ports, name, zone, source, self.learner.note_backlog, now)
             for source in config.sources()
             if source.name not in self.devices
         }
         self.sources: dict[str, SourceRunner] = {**self.nodes, **self.devices}
+        alerts, after_s = Alerts(self._topic("alerts"), ports.publish), config.alert_after_s
+        self.troubles = Troubles(
+            ports.store, name, alerts, after_s, self.sources, self._faults, now
+        )
         self._reset_timers(now)
         self.learner.load_first_models(now)
         self._stopped = stopped = ports.store.last_commit()
@@ -70,6 +72,10 @@ class ZoneRunner:
         else:
             self._recall()  # an import may have left a memory
         self.learner.resume(now)
+
+    @property
+    def alerts(self) -> Alerts:
+        return self.troubles.alerts
 
     @property
     def classes(self) -> list[str]:
@@ -110,8 +116,8 @@ class ZoneRunner:
             if name in nodes:
                 node.take_over(nodes[name])
         if previous:
-            self.answer, self.alerts = previous.answer, previous.alerts
-            self._faults_since = previous._faults_since
+            self.answer = previous.answer
+            self.troubles.take_over(previous.troubles)
             self.learner.take_over(previous.learner)
             for name, device in self.devices.items():
                 if (old := previous.devices.get(name)) and old.config == device.config:
@@ -125,6 +131,9 @@ class ZoneRunner:
     def clock_jumped(self, now: float, jump_s: float) -> None:
         self._reset_timers(now)
         self.learner.clock_jumped(jump_s)
+        self.troubles.clock_jumped(jump_s)
+        for source in self.sources.values():
+            source.clock_jumped(jump_s)
         self.retime(now)
         for device in self.devices.values() if not self._ports.store.in_doubt else ():
             device.was_away(max(now - jump_s, self._stopped), now)
@@ -134,7 +143,7 @@ class ZoneRunner:
         self.zone.skip_to(now)
         self.learner.resume(now)
         for node in self.nodes.values():
-            node.clock_jumped()
+            node.retime()
 
     def advance(self, now: float) -> list[Answer]:
         """Do what is due. Pass each answer to `record`."""
@@ -150,7 +159,7 @@ class ZoneRunner:
         if now >= self._save_at:
             self._save_at = now + self._save_every_s
             self.save_past()
-        if now >= self._inspect_at:
+        if now >= self.troubles.due:
             self._inspect(now)
         return answers
 
@@ -195,6 +204,8 @@ class ZoneRunner:
             answer=self.latest,
             sources=[source.status(now) for source in self.sources.values()],
             alerts=self.alerts.active,
+            troubles=self.troubles.present(now),
+            renames=past_renames(store, self.name),
             label=label.name,
             label_until=label.changes_at if label.name else None,
             model_version=self.learner.version,
@@ -215,13 +226,10 @@ class ZoneRunner:
         return all(source.has_sent_all(tick_end) for source in self.sources.values())
 
     def _reset_timers(self, now: float) -> None:
-        self._faults_since = {}
-        self.due = self._inspect_at = now
+        self.due = now
         self.prompter = Prompter(self.zone)
         self._quality_at = now + self._quality_window_s
         self._save_at = now + self._save_every_s
-        for source in self.sources.values():
-            source.reset_timers(now)
 
     def _start_cold(self, now: float) -> None:
         """What is stored under a stale `now` is of another time."""
@@ -288,28 +296,12 @@ class ZoneRunner:
         self._ports.publish(Message(self._topic("quality"), payload, retain=True))
 
     def _inspect(self, now: float) -> None:
-        """Raise an alert for each fault that every inspection has found for `alert_after_s`."""
-        after_s = self.config.alert_after_s
-        self._inspect_at = now + after_s / INSPECTIONS_PER_ALERT
         if any(node.model_is_oversized for node in self.nodes.values()):
             self.learner.note_oversized(now)
-        since, lasting = {}, {}
-        for source, (kind, channel, text) in self._faults(now):
-            key = kind, source, channel
-            since[key] = self._faults_since.get(key, now)
-            if now - since[key] >= after_s:
-                lasting[key] = Alert(kind, text, millis(since[key]), source, channel)
-        self._faults_since = since
-        self.alerts.replace(lasting)
+        self.troubles.inspect(now)
 
-    def _faults(self, now: float) -> Iterator[tuple[str | None, Fault]]:
-        for name, source in self.sources.items():
-            yield from ((name, fault) for fault in source.faults(now))
-        for alert in self.alerts.active:
-            # An edit starts a device afresh, but only its next message can show it mended.
-            device = self.devices.get(alert.source or "")
-            if device and device.state(now) == "waiting" and alert.kind in ("silent", "gap"):
-                yield device.name, (alert.kind, alert.channel, alert.text)
+    def _faults(self) -> Iterator[tuple[str | None, Fault]]:
+        """Beside those that the sources know of themselves."""
         for name in self.answer.lying if self.answer else ():
             yield name, ("lying", None, f"{name} keeps contradicting the other sources")
         for name, channel in self.answer.rescaled if self.answer else ():

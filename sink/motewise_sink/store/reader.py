@@ -58,6 +58,7 @@ class Learning(NamedTuple):
 
 
 BACKUP_STEP_PAGES = 4096
+UNCOMMITTED_S = 330  # how far before its commit a node's last frame is looked for
 
 
 class StoreReader(Database):
@@ -160,7 +161,7 @@ class StoreReader(Database):
         ]
         return sorted(standing, key=lambda sample: sample[1])
 
-    def last_heard(self, source: str) -> float | None:
+    def last_heard(self, source: str, zone: str | None = None) -> float | None:
         at = math.inf
         for _ in range(MAX_CHANNELS + 1):  # the sink itself writes a gap as each reading expires
             if not (frame := self._last_frame(source, at)):
@@ -170,7 +171,15 @@ class StoreReader(Database):
                 break
         if at < math.inf:
             return at
-        return self.time("SELECT max(seen) FROM receipts WHERE source = ?", source)
+        committed = self.time("SELECT max(seen) FROM receipts WHERE source = ?", source)
+        if committed is None:
+            return None
+        sampled = self.time(
+            "SELECT at FROM frames INDEXED BY frames_by_time WHERE zone = ? AND source = ?"
+            " AND at BETWEEN ? AND ? ORDER BY at DESC LIMIT 1",
+            *(zone, source, committed - UNCOMMITTED_S, committed),
+        )
+        return sampled or committed
 
     def health(self, node: str) -> tuple[float, Health] | None:
         row = self.row("health", "WHERE source = ?", node)

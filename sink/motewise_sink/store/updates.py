@@ -4,13 +4,14 @@ A file is a line of JSON, and then the bytes that the node fetches.
 """
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import msgspec
 from msgspec import Struct, structs
 
-from motewise_sink.messages import Count, Health
+from motewise_sink.messages import Count, Health, millis
 
 MAX_HEAD_BYTES = 1024
 
@@ -33,6 +34,8 @@ class UpdateStatus(Struct, omit_defaults=True):
     state: Literal["waiting", "sending", "trying", "done", "failed"]
     share: float | None = None  # that has been sent
     cause: str | None = None
+    text: str = ""
+    at: int | None = None  # when it last moved on, in Unix milliseconds
 
 
 def folder_of(store: Path) -> Path:
@@ -62,19 +65,31 @@ def read_chunk(path: Path, update: Update, offset: int, size: int) -> bytes:
     return b""
 
 
-def status_of(update: Update | None, health: Health | None, sent: int = 0) -> UpdateStatus | None:
+def status_of(
+    update: Update | None, health: Health | None, sent: int = 0, moved_at: float | None = None
+) -> UpdateStatus | None:
     """None as well if the node has been flashed over USB since."""
     if update is None or health is None or health.flashed_ms is None:
         return None
     if health.flashed_ms > update.id:
         return None
+    # An update's id is the time at which it was made.
+    status = partial(UpdateStatus, update.id, at=max(update.id, millis(moved_at or 0)))
+    if health.flashed_ms == update.id and health.trial:
+        return status("trying", text="It has restarted with the update, and is trying it.")
     if health.flashed_ms == update.id:
-        return UpdateStatus(update.id, "trying" if health.trial else "done")
+        return status("done", text="It runs the update.")
     if health.failed and health.failed[0] == update.id:
-        return UpdateStatus(update.id, "failed", cause=health.failed[1][:400])
-    if 0 < sent < update.size:
-        return UpdateStatus(update.id, "sending", round(sent / update.size, 3))
-    return UpdateStatus(update.id, "trying" if sent else "waiting")
+        cause = health.failed[1][:400]
+        text = f"The update failed, and it runs on as before: {cause.rstrip('.')}."
+        return status("failed", cause=cause, text=text)
+    if sent >= update.size:
+        return status("trying", text="It has all of the update, and restarts to try it.")
+    if sent:
+        share = round(sent / update.size, 3)
+        return status("sending", share, text=f"The update is being sent: {share:.0%} so far.")
+    when = "at its next call" if health.batch_ms else "as soon as it asks"
+    return status("waiting", text=f"An update is waiting, and it gets it {when}.", at=update.id)
 
 
 def _head(file: BinaryIO) -> Update:

@@ -23,6 +23,7 @@ _GAUGES = {
     "source_up": ("Whether a source is online or asleep", ["zone", "source"]),
     "source_last_seen_seconds": ("When a source was last heard", ["zone", "source"]),
     "source_gaps": ("Channels that have no reading", ["zone", "source"]),
+    "node_health_time_seconds": ("When a node last told its health", ["zone", "source"]),
     "node_rssi_dbm": ("The strength of a node's Wi-Fi signal", ["zone", "source"]),
     "node_heap_bytes": ("A node's free memory", ["zone", "source"]),
     "node_outbox_frames": ("Frames that wait on a node", ["zone", "source"]),
@@ -85,10 +86,12 @@ def _zone_samples(zone: ZoneStatus) -> Iterator[_Sample]:
 
 
 def _source_samples(labels: list[str], source: SourceStatus) -> Iterator[_Sample]:
-    yield "source_up", labels, source.state in ("online", "asleep")
+    is_up = source.state in ("online", "asleep")
+    yield "source_up", labels, None if source.state == "unreachable" else is_up
     yield "source_last_seen_seconds", labels, source.last_seen
     yield "source_gaps", labels, sum(value is None for value in source.readings.values())
-    if health := source.health:
+    yield "node_outbox_frames", labels, source.waiting
+    yield "node_health_time_seconds", labels, source.health_at
+    if is_up and (health := source.health):
         yield "node_rssi_dbm", labels, health.rssi
         yield "node_heap_bytes", labels, health.heap
-        yield "node_outbox_frames", labels, health.outbox

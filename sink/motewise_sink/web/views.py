@@ -8,10 +8,12 @@ from motewise.stream.cards import Card
 from motewise.stream.labels import Label
 from motewise.stream.results import ModelFigures
 from motewise_sink.config import Site
+from motewise_sink.edits import ledger
 from motewise_sink.gateway import Gateway
 from motewise_sink.gateway.status import SiteStatus, ZoneStatus
+from motewise_sink.gateway.zones import ZoneRunner
 from motewise_sink.labels.commands import check_span
-from motewise_sink.labels.current import replaced_s
+from motewise_sink.labels.current import replaced_s, running_label
 from motewise_sink.labels.suggestions import suggestions
 from motewise_sink.labels.verdict import judged
 from motewise_sink.messages import millis
@@ -24,11 +26,13 @@ View = dict[str, Any]
 
 LOGGED_LABELS = 20
 LISTED_IMPORTS = 8
+TROUBLES_IN_BRIEF, TROUBLES_IN_FULL = 8, 100
 
 _TIMES = (
     "now",
     "started",
     "last_seen",
+    "health_at",
     "label_until",
     "made",
     "start",
@@ -48,24 +52,34 @@ def site(status: SiteStatus) -> View:
 
 def overview(gateway: Gateway, now: float) -> View:
     """Each zone in brief, which stays quick to gather on a site of thousands of sources."""
-    zones = [
-        {
-            "name": name,
-            "classes": runner.learner.classes.names,
-            "colours": runner.colours,
-            "sources": list(runner.sources),
-            "answer": runner.latest,
-            "learning": in_millis(asdict(runner.learner.progress(now))),
-            "alerts": len(runner.alerts.active),
-        }
-        for name, runner in gateway.zones.items()
-    ]
+    renamed = ledger.renamed_zones(gateway.store).items()
     return {
         "name": gateway.site.name,
         "now": millis(now),
         "connected": gateway.is_connected,
         "alerts": gateway.alerts.active,
-        "zones": zones,
+        "zones": [_zone_in_brief(gateway, runner, now) for runner in gateway.zones.values()],
+        "renamed": {
+            o: new for o, new in renamed if new in gateway.zones and o not in gateway.zones
+        },
+    }
+
+
+def _zone_in_brief(gateway: Gateway, runner: ZoneRunner, now: float) -> View:
+    troubles = runner.troubles.present(now)
+    return {
+        "name": runner.name,
+        "classes": runner.learner.classes.names,
+        "colours": runner.colours,
+        "learning": in_millis(asdict(runner.learner.progress(now))),
+        "sources": list(runner.sources),
+        "answer": runner.latest,
+        "alerts": len(runner.alerts.active),
+        "troubles": troubles[:TROUBLES_IN_BRIEF],
+        "trouble_count": len(troubles),
+        "down": sum(trouble.kind == "silent" for trouble in troubles),
+        "tick_ms": millis(runner.config.tick_s),
+        "label": running_label(gateway.store, runner.name, now).name,
     }
 
 
@@ -136,4 +150,6 @@ def _zone(status: ZoneStatus) -> View:
     return in_millis(asdict(status)) | {
         "learning": in_millis(asdict(status.learning)),
         "sources": [in_millis(asdict(s)) for s in status.sources],
+        "troubles": status.troubles[:TROUBLES_IN_FULL],
+        "trouble_count": len(status.troubles),
     }

@@ -151,7 +151,7 @@ def _await_store(site: Site, store: Store) -> None:
                 except InputError:
                     pass
                 else:
-                    finish_renames(site, store)
+                    finish_renames(site, store, time.time())
                     return
             if _still_refused(site, store):
                 return

@@ -67,7 +67,7 @@ def lines(status: Status) -> Iterator[str]:
             heard = f"heard {ago(source['last_seen'])}" if source["last_seen"] else "not heard"
             if source.get("on_change") and source["state"] == "online" and source["last_seen"]:
                 heard = f"steady for {since(source['last_seen'])}"
-            facts = [source.get("state"), heard, _update(source.get("update"))]
+            facts = [source.get("state"), heard, _waiting(source), _update(source.get("update"))]
             facts.append(_readings(source.get("readings", {}), source.get("units", {})))
             yield f"  {source['name']:<{width}}  " + ", ".join(filter(None, facts))
         yield from (f"  ALERT {alert['text']}" for alert in zone["alerts"])
@@ -82,6 +82,11 @@ def _learning_lines(zone: Status) -> Iterator[str]:
         yield f"  hint: {means}; {hint['reliability']:.0%} reliable, {basis}"
     if zone["label"]:
         yield f"  labelled {zone['label']} until {shown(zone['label_until'] / 1000)}"
+
+
+def _waiting(source: Status) -> str:
+    frames = source.get("waiting")
+    return f"{frames:,} frame{'s' * (frames > 1)} waiting" if frames else ""
 
 
 def _update(update: Status | None) -> str:
@@ -131,7 +136,7 @@ def _stored_zone(site: Site, history: StoreReader, name: str, now: float) -> Sta
     return {
         "name": name,
         "answer": msgspec.to_builtins(history.last_answer(name)),
-        "sources": [_stored_source(site, history, source.name) for source in config.sources()],
+        "sources": [_stored_source(site, history, name, each.name) for each in config.sources()],
         "alerts": [],
         "label": label.name,
         "label_until": millis(label.changes_at) if label.name else None,
@@ -141,8 +146,8 @@ def _stored_zone(site: Site, history: StoreReader, name: str, now: float) -> Sta
     }
 
 
-def _stored_source(site: Site, history: StoreReader, name: str) -> Status:
-    at = history.last_heard(name)
+def _stored_source(site: Site, history: StoreReader, zone: str, name: str) -> Status:
+    at = history.last_heard(name, zone)
     update = updates.read_update(updates.folder_of(site.store.path) / name)
     heard = history.health(name) if update else None
     progress = updates.status_of(update, heard[1] if heard else None)

@@ -41,7 +41,7 @@ class Feeder:
         }
         if standing and news:
             self._gateway.feed(self.device.name, news, now, heard)
-        elif not standing and (news or self.device.down) and self._source.state(now) != "offline":
+        elif not standing and (news or self.device.down) and not self._source.is_offline:
             self._gateway.set_offline(self.device.name, now)
         else:
             return
@@ -49,9 +49,9 @@ class Feeder:
             # That frame's time is not when the device spoke, and a restart must not think so.
             self._gateway.store.set_fact(self._fact, encode((now, self.device.heard)))
 
-    def set_online(self, online: bool | None, now: float) -> None:
+    def set_online(self, online: bool | None) -> None:
         self.device.set_online(online)
-        self._has_returned = bool(online) and self._source.state(now) == "offline"
+        self._has_returned = bool(online) and self._source.is_offline
 
     def _resume(self) -> None:
         store, device = self._gateway.store, self.device

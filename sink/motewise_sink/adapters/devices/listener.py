@@ -113,7 +113,7 @@ class Devices(Adapter):
             self._update(feeder, now)
         for feeder in self._availability.get(topic, ()):
             path, values = feeder.config.availability_path, feeder.config.availability_values
-            feeder.set_online(payloads.is_online(document, path, values), now)
+            feeder.set_online(payloads.is_online(document, path, values))
             self._update(feeder, now)
 
     def _take_readings(

@@ -37,7 +37,7 @@ class Feeder:
         elif self._is_news(new):
             self._gateway.feed(name, new, self._placed(at, now))
             self.unstored = False
-        elif self._source.state(now) != "online":
+        elif not self._source.is_current:
             self._gateway.affirm(name, new, self._placed(at, now))
 
     def show(self, state: State, now: float) -> None:

@@ -22,7 +22,7 @@ class Link:
         self.due = -math.inf  # when to `open`
         self.is_live = False  # a session has caught up
         self._config, self._entities = gateway.site.home_assistant, entities_read(gateway.site)
-        self._alerts, self._connect = gateway.alerts, connect
+        self._gateway, self._alerts, self._connect = gateway, gateway.alerts, connect
         self._session: Session | None = None
         self._failures = 0
         self._lost_at = -math.inf
@@ -48,6 +48,7 @@ class Link:
                 if isinstance(news, Resumed):
                     self.is_live, self._failures = True, 0
                     self._alerts.set(ALERT, None, now)
+                    self._gateway.set_link("home_assistant", True, now)
                 elif isinstance(news, Ended):
                     self._end(news.error, now)
                 yield news
@@ -57,6 +58,7 @@ class Link:
             self._lost_at = now
         self.hang_up(now + RETRY_S[min(self._failures, len(RETRY_S) - 1)])
         self._failures += 1
+        self._gateway.set_link("home_assistant", False, now)
         if isinstance(error, TokenRefused):
             self._refused = self._tried
             self._alerts.set(ALERT, f"{error}, and save it in {self._config.token_file}", now)

@@ -118,7 +118,7 @@ class ZoneView:
         if lasting:
             return "ON", tuple(lasting)
         unheard = state == "waiting" and all(v is None for v in source.readings.values())
-        return UNKNOWN if unheard else "OFF", ()
+        return UNKNOWN if unheard or state == "unreachable" else "OFF", ()
 
     def _state_config(self) -> Retained:
         self._classes = list(self._zone.classes)
