@@ -12,9 +12,10 @@ from motewise.core.errors import InputError
 from motewise_sink.adapters.upkeep import Upkeep
 from motewise_sink.config.site_file import load_site
 from motewise_sink.gateway.training import Job, run
-from motewise_sink.labels.commands import LabelSpans, Undo, execute
+from motewise_sink.labels.commands import LabelSpans, Redo, Undo, execute
 from motewise_sink.sink import Sink, site_adapters
 from motewise_sink.store import Store, StoreReader
+from motewise_sink.store.label_copy import LabelCopy
 from motewise_sink.store.lock import sole_sink
 from motewise_sink.store.opening import open_store
 from motewise_sink.store.patrol import examine
@@ -211,6 +212,19 @@ def test_what_was_labelled_and_undone_since_a_backup_outlasts_its_restoring(site
         execute(store, site, "hall", LabelSpans(new[1:]), T0)
     started(site, 1)
     assert labels(site) == new + lived[1][:-1]
+
+
+def test_a_redo_outlasts_a_restart_and_the_restoring_of_an_older_backup(site, lived):
+    backups = []
+    for command in (Undo(), Redo()):
+        with open_store(site) as store:
+            execute(store, site, "hall", command, T0)
+        backups.append(site.store.path.read_bytes())
+    for backup in reversed(backups):
+        site.store.path.write_bytes(backup)
+        with open_store(site) as store:
+            list(LabelCopy(store, site.store.label_copy).reconcile())
+        assert labels(site) == lived[1]
 
 
 @pytest.mark.parametrize("offset", [0, 900, 2 * PAGE_BYTES, -20])

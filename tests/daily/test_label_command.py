@@ -1,3 +1,4 @@
+import io
 import shlex
 import time
 from datetime import datetime
@@ -135,3 +136,38 @@ def test_a_bad_row_is_named_and_nothing_is_imported(motewise, site, tmp_path, ro
     (tmp_path / "log.csv").write_text(good + row)
     assert cause in motewise("label", "import", "log.csv", fails=True)
     assert labels(site) == []
+
+
+def test_the_list_says_what_stands_and_redo_puts_back(motewise, site, tmp_path):
+    rows = [f"2024-05-0{day} 09:00,2024-05-0{day} 11:30,busy" for day in (6, 7)]
+    (tmp_path / "diary.csv").write_text("\n".join(["start,end,class", *rows]))
+    motewise("label", "import", "diary.csv")
+    motewise("label", "clear", "--from", "2024-05-07 10:00", "--for", "2h")
+    motewise("label", "undo", 1)
+    assert "already undone" in motewise("label", "undo", 1, fails=True)
+    assert "put back 5 h as busy" in motewise("label", "redo")
+    first, _ = motewise("label", "list").splitlines()
+    assert first.endswith("2 stretches, 3 h 30 min of 5 h stands, until 2024-05-07 10:00)")
+
+
+def test_a_wrong_year_is_asked_about_at_a_terminal_and_told_to_a_script(
+    motewise, site, monkeypatch
+):
+    motewise("label", "was", "empty", "--from", "2024-04-01 0:00", "--for", "2d")
+    before = labels(site)
+    wrong = "label", "was", "busy", "--from", "2023-05-06 9:00", "--to", "2024-05-06 10:00"
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdin", keyboard := io.StringIO("n\n"))
+        keyboard.isatty = lambda: True
+        assert "replaces 48 h of empty" in motewise(*wrong, fails=True)
+        assert labels(site) == before
+        assert "in place of 48 h of empty" in motewise(*wrong, "--yes")
+    motewise("label", "undo")
+    assert "in place of 48 h of empty" in motewise(*wrong)
+
+
+@pytest.mark.parametrize("start", ["0027-01-04 10:00", "9999-12-31 23:00", "999999w ago"])
+def test_a_time_out_of_range_is_named(motewise, site, start):
+    assert "its year" in motewise(
+        "label", "was", "busy", "--from", start, "--to", "6:30", fails=True
+    )

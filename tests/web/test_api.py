@@ -91,6 +91,8 @@ def test_a_refused_write_changes_nothing(web, request_, status):
         ("api/zones/hall/timeline?start=0&end=99999999999999", 400),
         ("api/zones/hall/timeline?start=99999999990000&end=99999999999999", 200),
         ("api/zones/hall/timeline?start=0&end=1", 200),
+        ("api/zones/hall/stretch?start=0&end=1700000000000", 200),
+        ("api/zones/hall/stretch?start=9&end=1", 400),
         ("api/zones/hall/report", 200),
         ("api/zones/hall/suggestions", 200),
         ("api/zones/hall/models", 200),
@@ -100,6 +102,21 @@ def test_a_refused_write_changes_nothing(web, request_, status):
 def test_reads_of_an_empty_site(web, path, status):
     reply = web.get(path)
     assert (reply.status_code, reply.json()["v"]) == (status, 1)
+
+
+@pytest.mark.parametrize("route", ["stretch", "timeline"])
+@pytest.mark.parametrize("start", [-61_315_000_000_000, 253_402_000_000_000])
+def test_a_wrong_year_in_a_query_is_refused_in_plain_words(web, route, start):
+    reply = web.get(f"api/zones/hall/{route}?start={start}&end={start + 1000}").json()
+    assert reply["text"].endswith("check its unit and its year")
+
+
+def test_a_window_in_the_future_is_empty_but_for_its_whole_labels(web):
+    start = web.get("api/status").json()["now"] + 86_400_000
+    label = {"start": start, "end": start + 9_000_000}
+    web.post(COMMAND, json={"do": "label", "class": "busy"} | label)
+    shown = web.get(f"api/zones/hall/timeline?start={start + 9}&end={start + 3_600_000}").json()
+    assert (shown["answers"], shown["labels"]) == ([], [label | {"name": "busy"}])
 
 
 def test_the_page_may_load_nothing_from_elsewhere_nor_be_framed(web):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from motewise_sink.labels.commands import LabelNow, Undo, execute
+from motewise_sink.labels.commands import LabelNow, Redo, Undo, execute
 from motewise_sink.labels.report_card import report
 from motewise_sink.labels.suggestions import suggestions
 from motewise_sink.store.past import ZonePast
@@ -81,6 +81,15 @@ def test_a_label_that_was_cut_short_counts_only_while_it_ran(tmp_path, stop):
         result = report(moments(past), past.at(past.tick))
     assert (result.live, result.afterwards.ticks) == (None, 100)
     assert [score.hit_rate for score in result.afterwards.scores] == [1, 0, 0, 0]
+
+
+def test_a_redone_label_was_running_before_its_undo_and_after_its_redo(tmp_path):
+    with Past(write_site(tmp_path), start=START) as past:
+        for tick, command in (0, LabelNow("busy", 1000)), (20, Undo()), (70, Redo()):
+            execute(past.store, past.site, "hall", command, past.at(tick))
+        past.live("busy", 100, "busy")
+        result = report(moments(past), past.at(past.tick))
+    assert (result.live.ticks, result.afterwards.ticks) == (50, 50)
 
 
 def test_the_simple_rules_learn_a_corrected_label_no_sooner_than_the_correction(tmp_path):

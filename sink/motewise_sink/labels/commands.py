@@ -16,7 +16,7 @@ from motewise.stream.labels import Label
 from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.fields import check_class
-from motewise_sink.labels.current import replaced_s, running_label
+from motewise_sink.labels.current import replaced_s, running_label, without_slivers
 from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.labels.wording import OUT_OF_RANGE, by_class, describe
 from motewise_sink.store import Store, StoreError, actions, gaps, imports
@@ -163,12 +163,14 @@ def _label(
         if not (start <= end <= reach and start < reach):
             raise InputError("a label must end after it starts")
     rows = _with_class_names(store, zone, config, rows)
-    text = describe(rows)
+    replaced = {}
     if isinstance(command, LabelSpans):
-        spans = [(start, end, name) for start, end, _, name in rows]
-        if replaced := replaced_s(store, zone, spans):
-            text += f", in place of {by_class(replaced)}"
+        if len(rows) == 1:
+            start, end = without_slivers(store, zone, *rows[0][:2])
+            rows = [LabelRow(start, end, end, rows[0].name)]
+        replaced = replaced_s(store, zone, [(start, end, name) for start, end, _, name in rows])
     actions.add_labels(store, action, zone, rows, origin, now)
+    text = describe(rows) + (f", in place of {by_class(replaced)}" if replaced else "")
     return text + _unread(ZonePast(store, zone, config, store.unwritten()), rows, now)
 
 

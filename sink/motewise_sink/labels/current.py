@@ -11,6 +11,7 @@ from motewise_sink.store import StoreReader
 from motewise_sink.store.actions import row_at
 from motewise_sink.store.timeline import Timeline
 
+ROUNDING_S = 0.0006
 FOLLOWED_ROWS = 1000  # a topic renews its label with a new row every minute or so
 
 
@@ -44,7 +45,15 @@ def replaced_s(
         for first, last, name in new.pieces(start, end):
             if name not in (None, old):
                 seconds[old] += last - first
-    return dict(seconds)
+    return {name: total for name, total in seconds.items() if total > ROUNDING_S}
+
+
+def without_slivers(store: StoreReader, zone: str, start: float, end: float) -> tuple[float, float]:
+    """Widened to the labels' edges that it just misses: clients get whole milliseconds."""
+    before, after = (start - ROUNDING_S, start), (end, end + ROUNDING_S)
+    (_, start, _), *_ = store.timeline(zone, *before).pieces(*before)
+    *_, (end, _, _) = store.timeline(zone, *after).pieces(*after)
+    return start, end
 
 
 def whole_labels(store: StoreReader, zone: str, start: float, end: float) -> list[Label]:
@@ -65,6 +74,8 @@ def _followed(store: StoreReader, zone: str, label: Label, back: bool) -> float:
     bound = store.time(query, zone, edge, FOLLOWED_ROWS) or (-math.inf if back else math.inf)
 
     def run_end(near: float, far: float, from_action: int = 0) -> float:
+        if (far >= near) if back else (far <= near):
+            return near
         span = min(near, far), max(near, far)
         pieces = list(store.timeline(zone, *span, from_action).pieces(*span))
         first, last, name = pieces[-1 if back else 0]

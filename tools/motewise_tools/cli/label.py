@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help=__doc__, no_args_is_help=True)
 
+Action = Annotated[int | None, typer.Argument(min=1, max=2**53, help="A number from `label list`.")]
+Yes = Annotated[
+    bool, typer.Option("--yes", help="Do not ask before replacing over a day of labels.")
+]
+
 
 def _open(site: Path, zone: str | None) -> "Labelling":
     from motewise_tools.site.labelling import Labelling
@@ -40,9 +45,10 @@ def was(
     length: For = None,
     zone: Zone = None,
     site: SiteOption = Path(),
+    yes: Yes = False,
 ) -> None:
     """It was CLASS from then to then, in local time."""
-    _open(site, zone).was(name, start, end, length)
+    _open(site, zone).was(name, start, end, length, yes)
 
 
 @app.command()
@@ -52,9 +58,10 @@ def clear(
     length: For = None,
     zone: Zone = None,
     site: SiteOption = Path(),
+    yes: Yes = False,
 ) -> None:
     """Take the labels off a stretch. Undo brings them back."""
-    _open(site, zone).was(None, start, end, length)
+    _open(site, zone).was(None, start, end, length, yes)
 
 
 @app.command("import")
@@ -91,15 +98,15 @@ def import_labels(
 
 
 @app.command()
-def undo(
-    action: Annotated[
-        int | None, typer.Argument(min=1, max=2**53, help="A number from `label list`.")
-    ] = None,
-    zone: Zone = None,
-    site: SiteOption = Path(),
-) -> None:
+def undo(action: Action = None, zone: Zone = None, site: SiteOption = Path()) -> None:
     """Take back a label or a whole import; by default, the latest."""
     _open(site, zone).undo(action)
+
+
+@app.command()
+def redo(action: Action = None, zone: Zone = None, site: SiteOption = Path()) -> None:
+    """Put back what undo took; by default, the latest."""
+    _open(site, zone).redo(action)
 
 
 @app.command("list")
@@ -108,7 +115,7 @@ def list_labels(
     zone: Zone = None,
     site: SiteOption = Path(),
 ) -> None:
-    """List the latest labels as they were given, each with its number for undo."""
+    """List the latest labels and imports, each with its number for undo."""
     _open(site, zone).show_labels(count)
 
 

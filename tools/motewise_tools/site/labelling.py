@@ -1,15 +1,29 @@
 """What the `label` commands do. They act on the store, whether or not the sink is running."""
 
+import sys
 import time
 from pathlib import Path
+
+import typer
 
 from motewise.core.errors import InputError
 from motewise.stream.zone.suggest import Suggestion
 from motewise_sink.config.site_file import load_site
-from motewise_sink.labels.commands import Command, LabelNow, LabelSpans, Rollback, Undo, execute
-from motewise_sink.labels.current import zone_classes
+from motewise_sink.labels.commands import (
+    Command,
+    LabelNow,
+    LabelSpans,
+    Redo,
+    Rollback,
+    Undo,
+    check_span,
+    execute,
+)
+from motewise_sink.labels.current import replaced_s, zone_classes
+from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.labels.suggestions import suggestions
-from motewise_sink.store import read_or_empty
+from motewise_sink.labels.wording import by_class
+from motewise_sink.store import label_log, read_or_empty
 from motewise_sink.store.opening import open_store
 from motewise_sink.store.past import ZonePast
 from motewise_sink.store.requests import catch_up
@@ -18,6 +32,24 @@ from motewise_sink.timekeeping.system_clock import SystemClock
 from motewise_tools.site.typed_times import length_s, shown, span
 from motewise_tools.tables.options import TableOptions
 from motewise_tools.terminal import tell, working
+
+ASK_ABOVE_S = 86400  # of other labels, which a mistyped date would replace
+
+
+def _log_line(one: label_log.Labelled) -> str:
+    when = f"{shown(one.start):<19}" + ("" if one.kind == "end" else f" to {shown(one.end)}")
+    name = ", ".join(one.names) or ("(label ended)" if one.kind == "end" else "(no label)")
+    notes = [one.origin]
+    if one.stretches > 1:
+        notes.append(f"{one.stretches:,} stretches")
+    if one.undone:
+        notes.append("undone")
+    elif one.stands_until is None and one.given_s:
+        notes.append("all replaced")
+    elif one.stands_until and one.standing_s < one.given_s:
+        lengths = " of ".join(map(spoken_length, (one.standing_s, one.given_s)))
+        notes.append(f"{lengths} stands, until {shown(one.stands_until)}")
+    return f"{one.action:>4}  {when:<42}  {name}  ({', '.join(notes)})"
 
 
 def suggestion_line(one: Suggestion) -> str:
@@ -36,9 +68,13 @@ class Labelling:
         self._check_clock()
         self._carry_out(LabelNow(name, None if length is None else length_s(length)))
 
-    def was(self, name: str | None, start: str | None, end: str | None, length: str | None) -> None:
+    def was(
+        self, name: str | None, start: str | None, end: str | None, length: str | None, yes: bool
+    ) -> None:
         self._check_clock()
         first, last = span(start, end, length, time.time())
+        if not yes and sys.stdin.isatty():  # a script is told afterwards, and can undo
+            self._ask(first, last, name)
         self._carry_out(LabelSpans([(first, last, name)]))
         print(f"from {shown(first)} to {shown(last)}")
 
@@ -56,18 +92,17 @@ class Labelling:
     def undo(self, action: int | None) -> None:
         self._carry_out(Undo(action))
 
+    def redo(self, action: int | None) -> None:
+        self._carry_out(Redo(action))
+
     def roll_back(self, version: int | None) -> None:
         self._carry_out(Rollback(version))
 
     def show_labels(self, count: int) -> None:
         with read_or_empty(self._site.store.path) as history:
-            log = history.label_log(self._zone, count)
-        for label in reversed(log):
-            ending = label.start == label.end
-            when = f"{shown(label.start):<19}" + ("" if ending else f" to {shown(label.end)}")
-            name = label.name or ("(label ended)" if ending else "(no label)")
-            origin = label.origin + ", undone" * label.undone
-            print(f"{label.action:>4}  {when:<42}  {name}  ({origin})")
+            log = label_log.latest(history, self._zone, count)
+        for entry in reversed(log):
+            print(_log_line(entry))
         if not log:
             print(f"{self._zone} has no labels yet")
 
@@ -87,6 +122,17 @@ class Labelling:
             print(f"{model.version:>4}  {shown(model.made):<19}  {model.note}{in_use}")
         if not models:
             print(f"{self._zone} has no model yet")
+
+    def _ask(self, start: float, end: float, name: str | None) -> None:
+        check_span(start, end, time.time())
+        with read_or_empty(self._site.store.path) as history:
+            replaced = replaced_s(history, self._zone, [(start, end, None)])
+        replaced = {
+            old: s for old, s in replaced.items() if old.casefold() != (name or "").casefold()
+        }
+        if sum(replaced.values()) > ASK_ABOVE_S:
+            question = f"From {shown(start)} to {shown(end)} this replaces {by_class(replaced)}."
+            typer.confirm(f"{question} Go on?", abort=True, err=True)
 
     def _check_clock(self) -> None:
         with read_or_empty(self._site.store.path) as history:

@@ -64,6 +64,17 @@ def moment(text: str, now: float, after: float | None = None, is_end: bool = Fal
 
     A day with no time of day means its start or, if `is_end`, its end.
     """
+    try:
+        at = _moment(text, now, after, is_end)
+        shown(at)
+    except InputError:
+        raise
+    except (OverflowError, ValueError):  # beyond the calendar
+        raise InputError(f"the time {text!r} is too far from now; check its year") from None
+    return at
+
+
+def _moment(text: str, now: float, after: float | None, is_end: bool) -> float:
     words = _plain(text)
     if words == "now":
         return now
