@@ -19,7 +19,9 @@ from motewise_sink.store import Store, StoreReader, renaming
 from motewise_sink.store.label_copy import LabelCopy
 from motewise_sink.store.opening import open_store
 from motewise_sink.store.patrol import examine
+from motewise_sink.web import views
 from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.site.renaming import begin_rename
 from motewise_tools.site.setup.files import Plan
 from support.gateway import T0, Rig
 from support.sink import running_sink, wait_for
@@ -320,3 +322,26 @@ def test_a_rollback_outlasts_a_rename_but_not_the_next_change_of_the_zone(motewi
     assert "rollback" in note_after_a_start(T0 + 3000)
     file.write_text(file.read_text().replace("below = 22", "below = 23"))
     assert "rollback" not in note_after_a_start(T0 + 4000)
+
+
+def test_the_api_leads_from_old_names_to_the_present_ones(file):
+    def after(now, *renames):
+        for kind, old, new, zone in renames:
+            begin_rename(file, kind, old, new, zone)
+        with open_store(site := load_site(file)) as store:
+            gateway = Rig(site, store, now).gateway
+            zones = gateway.status(now).zones
+            return views.overview(gateway, now)["renamed"], zones
+
+    after(T0 + 2000, ("class", "empty", "Vacant", "hall"))
+    after(T0 + 3000, ("zone", "hall", "lobby", None))
+    renamed, zones = after(T0 + 4000, ("zone", "lobby", "foyer", None), ("source", "a", "x", None))
+    assert renamed == {"hall": "foyer", "lobby": "foyer"} and not zones["yard"].renames
+    assert [(r.kind, r.old, r.new, r.at / 1000 - T0) for r in zones["foyer"].renames] == [
+        ("source", "a", "x", 4000),
+        ("zone", "lobby", "foyer", 4000),
+        ("zone", "hall", "lobby", 3000),
+        ("class", "empty", "Vacant", 2000),
+    ]
+    renamed, _ = after(T0 + 5000, ("zone", "foyer", "hall", None))
+    assert renamed == {"lobby": "hall", "foyer": "hall"}

@@ -160,6 +160,20 @@ def test_a_short_loss_of_the_link_leaves_no_trace(make_site):
     assert home.stored(MOTION) == [(0, 1)] and not home.sent("sink/main/alerts")
 
 
+def test_entities_are_not_blamed_while_home_assistant_is_away(make_site):
+    home = Home(make_site([MOTION, POWER], alert_after_s=60))
+    home.resume((0, MOTION, "on"), (0, POWER, "unavailable"))
+    home.until(100)
+    home.tell(Ended(HassError("cannot reach it")))
+    home.until(2000)
+    zone = home.gateway.status(home.now).zones["den"]
+    assert [source.state for source in zone.sources] == ["unreachable", "offline"]
+    home.resume((1990, MOTION, "unavailable"), (0, POWER, "unavailable"))  # it is still starting
+    home.change(2100, MOTION, "on")
+    home.until(2300)
+    assert [[a["source"] for a in each["alerts"]] for each in home.sent("den/alerts")] == [[POWER]]
+
+
 def test_a_long_loss_is_an_alert_and_a_gap_until_the_history_fills_it(make_site):
     home = Home(make_site())
     home.resume((0, MOTION, "on"))

@@ -51,6 +51,10 @@ def test_an_update_outlasts_a_restart_and_its_failure_is_an_alert(tmp_path):
     assert hear(rig, "health", KEYED | {"failed": [20, "it hung"]}).cause == "it hung"
     rig.wait(2)
     assert [(a.kind, "it hung" in a.text) for a in rig.status().alerts] == [("update", True)]
+    assert [trouble.kind for trouble in rig.status().troubles] == ["update"]
+    failed = rig.status().sources[0].update
+    assert failed.text == "The update failed, and it runs on as before: it hung."
+    assert hear(rig, "health", KEYED | {"failed": [20, "it hung"]}).at == failed.at
     assert "update" not in rig.sent("setup")[-1]
     assert hear(rig, "health", KEYED | {"flashed_ms": 30}) is None and not rig.status().alerts
 
