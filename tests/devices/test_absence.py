@@ -60,3 +60,11 @@ def test_a_quiet_door_gets_no_alert_for_a_long_stop_of_the_sink(start):
     rig = start(SITE, away_s=5000)
     rig.run(1000)
     assert [alert.source for alert in rig.status().alerts] == ["air"]
+
+
+def test_a_door_that_has_never_spoken_is_a_trouble_after_a_day(start):
+    rig = start(SITE.replace("tick_s = 10", "tick_s = 3600"))
+    rig.run(24 * 3600, step_s=3600)
+    assert rig.status().sources[0].state == "waiting"
+    rig.run(2 * 3600, step_s=3600)
+    assert [trouble.source for trouble in rig.status().troubles] == ["air", "door"]

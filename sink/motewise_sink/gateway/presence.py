@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 SILENT_AFTER_MISSED = 3  # messages
 REJOIN_S = 120  # a board pauses for up to 60 s between attempts, and takes up to 20 s to join
+FIRST_WORD_S = 25 * 3600  # even what reports only changes should have spoken once by then
 
 Link = Literal["broker", "home_assistant"]  # what a source is heard through
 
@@ -78,6 +79,8 @@ class Presence:
             return self._earlier
         quiet_from = max(self._heard_at or 0, self._watched_since)
         silent_at = quiet_from + SILENT_AFTER_MISSED * self.interval_s
+        if self.interval_s == math.inf and self.said == "waiting" and not self.last_seen:
+            silent_at = quiet_from + FIRST_WORD_S
         if now < self._excused_until or now <= silent_at and self.said != "offline":
             return None
         since = min(max(min(silent_at, self._offline_at), self._excused_until), now)

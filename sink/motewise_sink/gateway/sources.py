@@ -98,10 +98,11 @@ class SourceRunner:
 
     def cannot_judge(self, kind: str, now: float) -> bool:
         """Whether only further readings can show a fault of that kind, or show it mended."""
-        is_current = self.presence.is_current and self._is_linked
         if kind not in SEEN_IN_READINGS or self.outage(now):
             return False
-        return not is_current or kind == "noisy" and self._quality is None
+        if kind == "gap":
+            return not (self.presence.is_current and self._is_linked)
+        return self.is_excused(now) or kind == "noisy" and self._quality is None
 
     def is_excused(self, now: float) -> bool:
         return not self._is_linked or self.presence.is_excused(now)
