@@ -146,6 +146,16 @@ def test_classes_that_labels_bring_become_options(start):
     assert board.state(LABEL) == "party" and board.entities()[STATE]["options"] == ["party"]
 
 
+def test_a_class_whose_label_is_undone_leaves_the_options_and_the_state(start):
+    rig = start(site(()))
+    board = Dashboard(rig.published)
+    for command in LabelNow("party"), LabelNow(None), LabelNow("prty"), Undo():
+        rig.gateway.command("hall", command, rig.now)
+        rig.run(10)
+    assert board.entities()[LABEL]["options"] == ["No label", "party"]
+    assert board.entities()[STATE]["options"] == ["party"] and board.state(STATE) == "unknown"
+
+
 @pytest.mark.parametrize("cause", ["birth", "reconnect"])
 def test_all_is_sent_again_with_the_configs_first(start, cause):
     rig = start(site(more=PROBE_TABLE))

@@ -44,7 +44,7 @@ def test_all_that_is_said_agrees_with_painting_second_by_second(steps, at):
     names = {t: givings[n][1] for t, n in owners.items() if givings[n][1]}
     labels = store.labels("hall")
     assert {t: name for a, b, name in labels for t in range(int(a), int(b))} == names
-    assert store.standing_classes("hall") == sorted(set(names.values()))
+    assert sorted(current.zone_classes(store, SITE, "hall")) == sorted(set(names.values()))
     touching = [one for one in labels if one.start < at + 2 and one.end > at]
     assert current.whole_labels(store, "hall", at, at + 2) == touching
     entries = label_log.latest(store, "hall", 20)

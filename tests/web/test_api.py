@@ -199,6 +199,16 @@ def test_a_weak_token_and_a_taken_port_are_named(tmp_path, broker, web):
         Sink(write_site(tmp_path, broker, f"port = {web.base_url.port}")).__enter__()
 
 
+def test_the_timeline_has_the_units_that_only_the_running_sink_knows(tmp_path, mosquitto):
+    with serving(write_site(tmp_path, mosquitto)) as web, Observer(*web.sink.address) as node:
+        frame = {"v": 1, "boot": 1, "seq": 0, "up": 0, "r": {"scd4x_co2": 400}}
+        node.publish("motewise/node/a/up/frame", frame)
+        now = web.get("api/status").json()["now"]
+        path = f"api/zones/hall/timeline?start={now - 60_000}&end={now + 60_000}"
+        [channel] = wait_for(lambda: web.get(path).json()["channels"])
+    assert channel["unit"] == "ppm"
+
+
 def test_the_timeline_marks_gaps_repairs_and_labels(tmp_path, mosquitto):
     site = write_site(tmp_path, mosquitto)
     with Past(site, 100) as past:

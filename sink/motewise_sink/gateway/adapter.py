@@ -107,6 +107,9 @@ class ZoneState(Protocol):
     def classes(self) -> list[str]: ...
 
     @property
+    def label_classes(self) -> list[str]: ...
+
+    @property
     def lookback_s(self) -> float: ...
 
 

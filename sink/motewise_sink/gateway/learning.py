@@ -151,13 +151,14 @@ class Learner:
         self._first_labels = None
         spans = sorted(spans)
         timeline = self._store.timeline(self._name, spans[0][0], max(end for _, end in spans))
-        told_to = -math.inf
+        told_to, met = -math.inf, set()
         for start, end in spans:
             if end > told_to:
                 for piece in timeline.pieces(max(start, told_to), end):
                     self._tell(*piece)
+                    met.add(piece[2])
                 told_to = end
-        if gone := self.classes.refresh():
+        if gone := self.classes.refresh(filter(None, met)):
             # The trees cannot forget a class, so they go back to how they were trained.
             self._zone.forget_classes(gone)
             self.version = None

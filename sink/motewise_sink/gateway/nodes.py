@@ -12,6 +12,7 @@ from motewise.stream.zone.clock import SourceClock
 from motewise.stream.zone.core import Zone
 from motewise_sink import messages
 from motewise_sink.gateway.backlog import Backlog
+from motewise_sink.gateway.node_units import units_of
 from motewise_sink.gateway.ports import Ports
 from motewise_sink.gateway.sources import Fault, SourceRunner
 from motewise_sink.gateway.status import SourceStatus
@@ -156,6 +157,7 @@ class NodeRunner(SourceRunner):
             waiting=self._backlog.frames if status.state in ("online", "asleep") else None,
             model_current=current,
             update=self._update(),
+            units=units_of(self._health and self._health.channels or self.readings),
         )
 
     def _update(self) -> UpdateStatus | None:

@@ -83,6 +83,11 @@ class ZoneRunner:
         return self.zone.classes
 
     @property
+    def label_classes(self) -> list[str]:
+        """Those that it offers for labels."""
+        return self.learner.classes.names
+
+    @property
     def colours(self) -> dict[str, int]:
         return self.learner.classes.colours(self.classes)
 
@@ -199,7 +204,7 @@ class ZoneRunner:
         label = running_label(store, self.name, now)
         return ZoneStatus(
             name=self.name,
-            classes=self.learner.classes.names,
+            classes=self.label_classes,
             colours=self.colours,
             answer=self.latest,
             sources=[source.status(now) for source in self.sources.values()],

@@ -12,13 +12,14 @@ class ZoneClasses:
         self.names = list(listed)
         self._store, self._zone, self._is_open = store, zone, not listed
         self._ever = list(listed)  # undone labels keep their class's place, so that none shifts
-        self.refresh()
+        self.refresh(store.labelled_classes(zone) if self._is_open else ())
 
-    def refresh(self) -> set[str]:
-        """Call it when the labels have changed. Returns the classes that have gone."""
+    def refresh(self, met: Iterable[str]) -> set[str]:
+        """The labels have changed, and `met` may have come. Returns the classes that have gone."""
         if not self._is_open:
             return set()
-        before, standing = set(self.names), set(self._store.standing_classes(self._zone))
+        before = set(self.names)
+        standing = {name for name in before.union(met) if self._store.stands(self._zone, name)}
         if not standing.issubset(self._ever):
             ever = self._store.classes_by_first_use(self._zone)
             self._ever = list(dict.fromkeys([*ever, *sorted(standing)]))

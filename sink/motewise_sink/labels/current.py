@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from motewise.stream.labels import Label
 from motewise_sink.config import Site
+from motewise_sink.labels.classes import ZoneClasses
 from motewise_sink.store import StoreReader
 from motewise_sink.store.actions import row_at
 from motewise_sink.store.timeline import Timeline
@@ -29,7 +30,7 @@ def running_label(store: StoreReader, zone: str, now: float) -> RunningLabel:
 
 def zone_classes(store: StoreReader, site: Site, zone: str) -> list[str]:
     """Those that the site lists or, if it lists none, those that have labels in force."""
-    return list(site.zones[zone].classes) or store.standing_classes(zone)
+    return ZoneClasses(store, zone, site.zones[zone].classes).names
 
 
 def replaced_s(

@@ -249,12 +249,8 @@ class StoreReader(Database):
             names.append(name := later[4])
         return names
 
-    def standing_classes(self, zone: str) -> list[str]:
-        """Those that have a label in force."""
-        return [name for name in self.labelled_classes(zone) if self._stands(zone, name)]
-
-    def _stands(self, zone: str, name: str) -> bool:
-        """Its newest label nearly always tells. If that is covered, ever more of them are read."""
+    def stands(self, zone: str, name: str) -> bool:
+        """Whether a class has a label in force. If its newest is covered, ever more are read."""
         which = "INDEXED BY labels_by_name WHERE zone = ? AND NOT undone AND name = ?"
         rows, count = self.rows("labels", f"{which} ORDER BY id DESC", zone, name), 1
         while some := list(islice(rows, count)):

@@ -69,7 +69,7 @@ def _zone_in_brief(gateway: Gateway, runner: ZoneRunner, now: float) -> View:
     troubles = runner.troubles.present(now)
     return {
         "name": runner.name,
-        "classes": runner.learner.classes.names,
+        "classes": runner.label_classes,
         "colours": runner.colours,
         "learning": in_millis(asdict(runner.learner.progress(now))),
         "sources": list(runner.sources),

@@ -17,7 +17,7 @@ class Feeder:
     def __init__(self, gateway: Host, config: DeviceConfig, source: SourceState) -> None:
         self.config = config
         self.device = Device(config)
-        self.reader = Reader(config, gateway.store)
+        self.reader = Reader(config, gateway.store, gateway.devices[config.name].set_units)
         self._gateway = gateway
         self._source = source
         self._has_returned = False

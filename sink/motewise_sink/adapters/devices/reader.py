@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -29,15 +29,18 @@ class OtherUnit(ValueError):
 
 
 class Reader:
-    def __init__(self, config: DeviceConfig, store: Store) -> None:
+    def __init__(
+        self, config: DeviceConfig, store: Store, show_units: Callable[[dict[str, str]], None]
+    ) -> None:
         self._config = config
-        self._store = store
+        self._store, self._show_units = store, show_units
         self._fact = f"numeric channels of {config.name}"
         self._numeric = set(_NAMES.decode(store.fact(self._fact) or b"[]"))
         self._units_fact = f"units sent by {config.name}"
         self._units = _UNITS.decode(store.fact(self._units_fact) or b"{}")
         self._found: set[str] = set()
         self._missed = Counter[str]()
+        show_units(self._known_units())
 
     def read(self, channels: Sequence[ChannelConfig], document: Any, faults: list[str]) -> Readings:
         """Only the channels that the message speaks of. One that is malformed is a gap."""
@@ -85,10 +88,19 @@ class Reader:
         if channel.name not in self._units:
             self._units[channel.name] = sent
             self._store.set_fact(self._units_fact, encode(self._units))
+            self._show_units(self._known_units())
         stated = channel.unit if (channel.scale, channel.offset) == (1, 0) else None
         own = stated or self._units[channel.name]
         if _spelled(sent) != _spelled(own):
             raise OtherUnit(own)
+
+    def _known_units(self) -> dict[str, str]:
+        """As the site file states them or, if a channel is not scaled, as they were sent."""
+        return {
+            one.name: unit
+            for one in self._config.channels
+            if (unit := one.unit or (one.scale, one.offset) == (1, 0) and self._units.get(one.name))
+        }
 
     def _miss(self, channel: ChannelConfig) -> None:
         self._missed[channel.name] += 1

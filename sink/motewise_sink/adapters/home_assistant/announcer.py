@@ -113,7 +113,7 @@ class HomeAssistant(Adapter):
         self.due = now + POLL_S
         payloads, relabelled = self._sink_health(), self._relabelled()
         for zone, view in self._views.items():
-            if zone in relabelled or now >= view.label_changes_at:
+            if zone in relabelled or now >= view.label_changes_at or view.offers_old_classes:
                 payloads |= view.selector(now)
             payloads |= view.health(now)
         changed = self._changed(payloads)

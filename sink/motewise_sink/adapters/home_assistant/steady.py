@@ -29,6 +29,12 @@ class SteadyState:
             self.state = name
             self._rivals.clear()
 
+    def forget(self, gone: set[str]) -> None:
+        """These classes have no labels any more."""
+        if gone:
+            self.state = None if self.state in gone else self.state
+            self._rivals.clear()
+
     def follow(self, answer: Answer, now: float) -> None:
         if self._labelled or answer.at < self._onset_at <= now:
             return

@@ -13,7 +13,7 @@ from motewise_sink.adapters.home_assistant.entities import (
 from motewise_sink.adapters.home_assistant.steady import SteadyState
 from motewise_sink.gateway.adapter import MAX_AWAY_S, Host, SourceState
 from motewise_sink.labels.commands import FROM_TOPIC
-from motewise_sink.labels.current import running_label, zone_classes
+from motewise_sink.labels.current import running_label
 from motewise_sink.messages import encode
 from motewise_sink.store.actions import origin_at
 
@@ -39,7 +39,7 @@ class ZoneView:
         self.label_changes_at = -math.inf
         self.choices: dict[str, str] = {}  # the selector's classes, by option
         self._name, self._entities = name, entities
-        self._site, self._store, self._zone = gateway.site, gateway.store, gateway.zones[name]
+        self._store, self._zone = gateway.store, gateway.zones[name]
         self._config = gateway.site.zones[name]
         self._sources = [each for each in self._zone.sources if entities.homes[each] == name]
         self._fact = f"steady {name}"
@@ -52,6 +52,10 @@ class ZoneView:
         known = state in (self._config.fallback, *self._zone.classes)
         self._steady = SteadyState(self._config, state if known else None)
         self._shown = self._steady.state
+
+    @property
+    def offers_old_classes(self) -> bool:
+        return list(self.choices.values()) != self._zone.label_classes
 
     def everything(self, now: float) -> Retained:
         payloads = self._state_config()
@@ -78,7 +82,8 @@ class ZoneView:
 
     def selector(self, now: float) -> Retained:
         self.label, self.label_changes_at = running_label(self._store, self._name, now)
-        classes = zone_classes(self._store, self._site, self._name)
+        classes = self._zone.label_classes
+        self._steady.forget(set(self.choices.values()).difference(classes))
         self.choices = {option(name): name for name in classes}
         shown = option(self.label) if self.label in classes else NO_LABEL
         config = self._entities.selector(self._name, classes)
