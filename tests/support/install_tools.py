@@ -11,7 +11,7 @@ import rattler
 
 CONDA_PACKAGES = ["micropython 1.29.*", "mosquitto 2.0.*", "nodejs >=20"]
 WASM = "@micropython/micropython-webassembly-pyscript"
-NPM_PACKAGES = [f"{WASM}@1.29.0-6", f"micropython-oldest@npm:{WASM}@1.24.1"]
+NPM_PACKAGES = [f"{WASM}@1.29.0-6", f"micropython-oldest@npm:{WASM}@1.24.1", "axe-core@4.14.1"]
 # Home Assistant needs a Python of its own, and leaves its integrations' packages to us.
 HOME_ASSISTANT_PYTHON = ["python 3.14.*", "uv"]
 HOME_ASSISTANT = [

@@ -80,6 +80,7 @@ class Api:
         return [
             Route("/health", self.health),
             Route("/metrics", self.metrics),
+            Route("/api/token", self.token, methods=["POST"]),
             Route("/api/status", self.status),
             Route("/api/zones", self.zones),
             Route("/api/switches", self.flip, methods=["POST"]),
@@ -105,6 +106,10 @@ class Api:
 
     def metrics(self, request: Request) -> Response:
         return Response(metrics.exposition(self._sink.status()), media_type=CONTENT_TYPE_LATEST)
+
+    def token(self, request: Request) -> Response:
+        """A write that changes nothing, so the guard has judged the token by now."""
+        return _json({"ok": True})
 
     def status(self, request: Request) -> Response:
         return _json(views.site(self._sink.status()))

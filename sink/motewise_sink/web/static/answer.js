@@ -1,88 +1,49 @@
-// The zones' answers, and "it is X now".
+// A zone's answer, and "it is X now".
 
-import { $, colour, h, note, pill, show, showText, swatch } from "./dom.js";
-import { command } from "./sink.js";
+import { command, writeButton } from "./commands.js";
+import { $, h } from "./dom.js";
+import { classButtons } from "./labels.js";
+import { learningLine } from "./models.js";
+import { answerWords, colour, inOrder, note, swatch } from "./parts.js";
 import { HOUR, MINUTE, duration, moment, percent } from "./words.js";
 
 const LABEL_LENGTHS = [MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 8 * HOUR];
 
-export function showZones(zones, current) {
-  const tiles = zones.map((zone) => [zone.name, gist(zone), zone.alerts]);
-  $("zones").hidden = zones.length === 1;
-  show("zones", [tiles, current], () =>
-    tiles.length === 0
-      ? note("The site file has no zones yet.")
-      : tiles.map(([name, answer, alerts]) =>
-          h("a", { href: `#zone=${name}`, "aria-current": name === current },
-            note(name, alerts > 0 && pill(`${alerts} !`, "bad")),
-            inWords(answer))));
+export function answerCard(zone, truths) {
+  const { name, answer, now, tick_ms } = zone;
+  const truth = truths?.[name];
+  return h("section", { id: "now", class: "card" },
+    h("h2", {}, h("span", { id: "zone-name" }, name),
+      answer && note(`as of ${moment(Math.min(answer.t + tick_ms, now), tick_ms < MINUTE)}`)),
+    h("div", { id: "verdict", class: "steady" },
+      h("p", { id: "answer", "aria-live": "polite" }, answerWords(zone)),
+      h("p", { id: "reason" }, answer?.reason ?? "the first tick has not ended yet"),
+      truth && h("p", { id: "truth" }, note("In the simulation it is truly "), swatch(zone, truth), truth),
+      answer?.best && chances(zone)),
+    labelNow(zone),
+    h("div", { id: "afterword", class: "steady" },
+      zone.label && h("p", { id: "running", class: "row" },
+        h("span", {}, swatch(zone, zone.label), `Labelled ${zone.label} until ${moment(zone.label_until)}`),
+        writeButton({ onclick: () => command(name, { do: "now", class: null }) }, "End it")),
+      zone.learning.state !== "current" && learningLine(zone.learning)));
 }
 
-export function showAlerts(id, alerts) {
-  show(id, alerts, () =>
-    alerts.map(({ text, since }) => h("p", { class: "alert" }, text, " ", note(`since ${moment(since)}`))));
+function chances(zone) {
+  const { p, set } = zone.answer;
+  return h("div", { id: "chances", role: "group", "aria-label": "The chance of each class" },
+    inOrder(zone, Object.keys(p)).map((name) =>
+      h("div", { key: name, class: set.includes(name) && "in-set" },
+        h("span", {}, name),
+        h("span", { class: "bar" }, h("i", { "--share": percent(p[name]), "--colour": colour(zone, name) })),
+        h("span", {}, `${percent(p[name])} likely`))));
 }
 
-export function showAnswer(zone) {
-  const { answer, name } = zone;
-  showText("zone-name", name);
-  showText("answer-age", answer ? `as of ${moment(Math.min(answer.t + zone.tick_ms, zone.now), zone.tick_ms < MINUTE)}` : "");
-  show("answer", gist(zone), inWords);
-  showText("reason", answer?.reason ?? "the first tick has not ended yet");
-  show("masses", [answer, zone.classes], () => masses(zone));
-  showAlerts("alerts", zone.alerts);
-  showClassButtons("now-classes", zone, (chosen) =>
-    command(name, { do: "now", class: chosen, for_ms: Number($("now-for").value) }));
-  show("now-for", zone.label_ms, lengthOptions);
-  show("running", [name, zone.label, zone.label_until], () => zone.label && [
-    h("span", {}, swatch(zone.classes, zone.label), `Labelled ${zone.label} until ${moment(zone.label_until)}`),
-    h("button", { onclick: () => command(name, { do: "now", class: null }) }, "End it"),
-  ]);
-}
-
-export function showClassButtons(id, { name, classes, takes_new_classes }, choose) {
-  const submit = (event) => {
-    event.preventDefault();
-    choose(event.target.elements[0].value);
-  };
-  const field = { class: "new-class", placeholder: "a new class", "aria-label": "A new class", maxlength: 64, required: "" };
-  show(id, [name, classes], () => [
-    classes.map((one) =>
-      h("button", { class: "class", "--colour": colour(classes, one), onclick: () => choose(one) }, one)),
-    takes_new_classes && h("form", { class: "row", onsubmit: submit }, h("input", field), h("button", {}, "Label")),
-  ]);
-}
-
-// The set, in the zone's own order so that the words do not swap places.
-function gist({ answer, classes }) {
-  if (!answer?.best) return answer ? "Not known" : "No answer yet";
-  const names = answer.set.toSorted((a, b) => classes.indexOf(a) - classes.indexOf(b));
-  return names.map((name) => [name, colour(classes, name)]);
-}
-
-function inWords(gisted) {
-  if (typeof gisted === "string") return h("span", { class: "answer" }, gisted);
-  return h("span", { class: "answer" },
-    gisted.map(([name, tint], i) => [i > 0 && " or ", h("b", { "--colour": tint }, name)]));
-}
-
-function masses({ answer, classes }) {
-  if (!answer || answer.set.length === 0) return [];
-  const line = (name, mass, tint, probability) => [
-    h("span", {}, name),
-    h("span", { class: "bar" }, h("i", { "--share": percent(mass), "--colour": tint })),
-    h("span", {}, percent(mass)),
-    note(probability),
-  ];
-  return [
-    [note(), note(), note("mass"), note("chance")],
-    Object.entries(answer.m).map(([name, mass]) =>
-      line(name, mass, colour(classes, name), percent(answer.p[name]))),
-    line("cannot tell", answer.ignorance, "var(--unknown)", ""),
-  ];
-}
-
-function lengthOptions(usual) {
-  const lengths = [...new Set([...LABEL_LENGTHS, usual])].sort((a, b) => a - b);
-  return lengths.map((ms) => new Option(`for ${duration(ms)}`, ms, ms === usual, ms === usual));
+function labelNow(zone) {
+  const lengths = [...new Set([...LABEL_LENGTHS, zone.label_ms])].sort((a, b) => a - b);
+  const label = (name) => command(zone.name, { do: "now", class: name, for_ms: Number($("now-for").value) });
+  return h("div", { id: "tell", class: "row", role: "group", "aria-label": "Right now it is" },
+    note("Right now it is"),
+    classButtons("now-classes", zone, label),
+    h("select", { id: "now-for", "aria-label": "For how long", value: zone.label_ms },
+      lengths.map((ms) => h("option", { value: ms }, `for ${duration(ms)}`))));
 }

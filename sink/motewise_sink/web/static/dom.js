@@ -1,43 +1,58 @@
-// Building elements. Text only ever becomes a text node, so no name can become markup.
+// Views describe elements with `h`, and `render` changes the page's own elements to match. So focus,
+// typed text and scrolling outlast a refresh. Text only ever becomes a text node, never markup.
 
 const SVG_TAGS = new Set(["svg", "rect", "path"]);
-const shown = new WeakMap();
+const rendered = new WeakMap(); // each node's description
 
 export const $ = (id) => document.getElementById(id);
 
-// `--name` sets a style property, `onname` a listener, and any other key an attribute.
-export function h(tag, settings = {}, ...children) {
-  const element = SVG_TAGS.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  for (const [key, value] of Object.entries(settings)) {
-    if (key.startsWith("--")) element.style.setProperty(key, value);
-    else if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else element.setAttribute(key, value);
-  }
-  element.append(...present(children));
-  return element;
-}
+// `--name` sets a style property, `onname` a listener, `value` the value, and others an attribute.
+// Among siblings of one tag, an element is known by its `key` or `id`, or else by its place.
+export const h = (tag, settings = {}, ...children) => ({ tag, settings, children });
 
-// Rebuilds only when `data` changes, so that a button is not replaced under a finger.
-export function show(id, data, build) {
-  const element = $(id);
-  const key = JSON.stringify(data);
-  if (shown.get(element) !== key) {
-    shown.set(element, key);
-    element.replaceChildren(...present([build(data)]));
+export function render(parent, children) {
+  const spare = new Map();
+  for (const node of parent.childNodes) {
+    const name = identity(rendered.get(node));
+    spare.has(name) ? spare.get(name).push(node) : spare.set(name, [node]);
+  }
+  const nodes = children.flat(Infinity).filter((child) => child || child === 0)
+    .map((child) => patch(spare.get(identity(child))?.shift() ?? create(child), child));
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    // Moving the focused element would blur it, so the others move around it.
+    const stays = node === next || node.contains(document.activeElement);
+    if (stays) next = node.nextSibling;
+    else parent.insertBefore(node, next);
   }
 }
 
-export const showText = (id, text) => show(id, text, () => text);
-export const note = (...text) => h("span", { class: "note" }, ...text);
-export const pill = (text, tone) => h("span", { class: `pill ${tone}` }, text);
+const identity = ({ tag, settings }) => (tag ? `${tag} ${settings.key ?? settings.id ?? ""}` : "text");
 
-export function colour(classes, name) {
-  const index = classes.indexOf(name);
-  return index < 0 ? "var(--unknown)" : `var(--class${index % 8})`;
+function create({ tag }) {
+  if (!tag) return document.createTextNode("");
+  return SVG_TAGS.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
 }
 
-export const swatch = (classes, name) => h("i", { class: "key", "--colour": colour(classes, name) });
+function patch(node, view) {
+  const old = rendered.get(node);
+  if (old === view) return node;
+  rendered.set(node, view);
+  if (!view.tag) return Object.assign(node, { data: view });
+  render(node, view.children);
+  for (const name of Object.keys({ ...old?.settings, ...view.settings })) {
+    if (view.settings[name] !== old?.settings[name]) apply(node, name, view.settings[name]);
+  }
+  return node;
+}
 
-const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+function apply(element, name, value) {
+  if (name.startsWith("on")) element.addEventListener(name.slice(2), relay, { passive: false });
+  else if (name.startsWith("--")) element.style.setProperty(name, value ?? "");
+  else if (name === "value" && element.localName !== "option") element.value === String(value) || (element.value = value);
+  else if (value == null || (value === false && !name.startsWith("aria-"))) element.removeAttribute(name);
+  else if (name !== "key") element.setAttribute(name, value);
+}
+
+const relay = (event) => rendered.get(event.currentTarget).settings[`on${event.type}`]?.(event);

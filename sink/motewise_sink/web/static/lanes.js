@@ -1,49 +1,55 @@
 // Draws a window of the past. A lane's SVG is WIDTH by HEIGHT, and is stretched to fit.
 
-import { $, colour, h, swatch, show } from "./dom.js";
-import { DAY, HOUR, MINUTE, clock, date, number, offset, reading } from "./words.js";
+import { $, h } from "./dom.js";
+import { colour, inOrder } from "./parts.js";
+import { DAY, HOUR, MINUTE, clock, date, estimate, offset, reading } from "./words.js";
 
 const WIDTH = 1000;
 const HEIGHT = 100;
 const MARGIN = 14;
-const AXIS_PIXELS = 95;
+const AXIS_PIXELS = 90;
 const AXIS_STEPS = [
   ...[10, 30].map((n) => n * 1000),
   ...[1, 2, 5, 15, 30].map((n) => n * MINUTE),
-  ...[1, 2, 6, 12].map((n) => n * HOUR),
-  ...[1, 2, 7, 14].map((n) => n * DAY),
+  ...[1, 2, 3, 6, 12].map((n) => n * HOUR),
+  ...[1, 2, 3, 7, 14, 28].map((n) => n * DAY),
 ];
 
-// Returns a function that writes the values at a time beside the lanes; with null, the latest.
-export function draw({ start, end }, past, classes, channels, suggestions) {
-  const x = (ms) => ((ms - start) / (end - start)) * WIDTH;
+const traces = new WeakMap(); // by channel; they are slow to draw, and never change
+
+// Beside each lane stands its value at the `pointed` time, or else its latest.
+export function lanes(zone, past, channels, suggestions, pointed) {
+  const x = (ms) => Math.min(WIDTH, Math.max(0, ((ms - past.from) / (past.to - past.from)) * WIDTH));
   const columnX = (column) => x(past.start + column * past.step);
-  const answers = lane("Answer", answerBlocks(past.answers, classes, columnX));
-  const labels = lane("Label", [
-    suggestions.map((one) => block(x(one.start), x(one.end), { class: "suggested", y: 6, height: HEIGHT - 12 })),
-    past.labels.map((one) => block(x(one.start), x(one.end), { "--colour": colour(classes, one.name) })),
-  ]);
+  const at = Math.min(pointed ?? Infinity, past.to - 1);
+  const column = Math.min(Math.floor((at - past.start) / past.step), pointed === null ? latestColumn(past) : Infinity);
   const first = Math.ceil(((past.first ?? Infinity) - past.start) / past.step);
-  const readings = channels.map((one) => lane(`${one.source} ${one.name}`, trace(one, columnX, first)));
-  $("axis").replaceChildren(...axis(start, end));
-  $("lanes").replaceChildren(answers, labels);
-  $("readings").replaceChildren(...readings);
-  show("class-key", classes, () => classes.map((name) => h("span", {}, swatch(classes, name), name)));
-
-  return (ms) => {
-    const column = ms === null ? past.answers.findLastIndex(Boolean) : Math.floor((ms - past.start) / past.step);
-    const write = (element, text) => (element.querySelector("output").textContent = text ?? "");
-    write(answers, past.answers[column]?.join(" or "));
-    write(labels, past.labels.find((label) => label.start <= ms && ms < label.end)?.name);
-    channels.forEach((channel, i) => write(readings[i], valueText(channel, column)));
+  const set = past.answers[column];
+  const drawn = (channel) => {
+    if (!traces.has(channel)) traces.set(channel, picture(trace(channel, columnX, first)));
+    return traces.get(channel);
   };
+  return [
+    h("div", { id: "lanes" },
+      lane("Answer", set && (inOrder(zone, set).join(" or ") || "not known"), picture(answerBlocks(zone, past.answers, columnX))),
+      lane("Label", past.labels.find((label) => label.start <= at && at < label.end)?.name, picture([
+        suggestions.map((one) => x(one.start) < x(one.end) && block(x(one.start), x(one.end), { class: "suggested", y: 6, height: HEIGHT - 12 })),
+        past.labels.map((one) => block(x(one.start), x(one.end), { "--colour": colour(zone, one.name) })),
+      ]))),
+    h("div", { id: "readings" }, channels.map((one) => lane(`${one.source} ${one.name}`, valueText(one, column), drawn(one)))),
+  ];
 }
 
-function lane(name, shapes) {
-  return h("div", { class: "lane" },
-    h("div", {}, h("span", { title: name }, name), h("output", { "aria-live": "off" })),
-    h("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" }, shapes));
+// The last column may be of a tick that has no answer yet.
+const latestColumn = ({ answers }) => answers.length - (answers.at(-1) || !answers.at(-2) ? 1 : 2);
+
+function lane(name, value, drawing) {
+  return h("div", { key: name, class: "lane" },
+    h("div", {}, h("span", { title: name }, name), h("output", { "aria-live": "off" }, value)),
+    drawing);
 }
+
+const picture = (shapes) => h("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": true }, shapes);
 
 function block(left, right, settings) {
   return h("rect", { x: left, width: right - left, height: HEIGHT, ...settings });
@@ -60,12 +66,12 @@ function runs(values, same = (a, b) => a === b) {
 }
 
 // A set of several classes is a stack of their colours; an answer with no evidence is grey.
-function answerBlocks(answers, classes, columnX) {
-  const sets = answers.map((set) => set && set.toSorted((a, b) => classes.indexOf(a) - classes.indexOf(b)));
+function answerBlocks(zone, answers, columnX) {
+  const sets = answers.map((set) => set && inOrder(zone, set));
   return runs(sets, (a, b) => a?.join("|") === b?.join("|")).map(([first, stop, set]) =>
     set && (set.length ? set : [null]).map((name, i, { length }) =>
       block(columnX(first), columnX(stop), {
-        y: (i * HEIGHT) / length, height: HEIGHT / length, "--colour": colour(classes, name),
+        y: (i * HEIGHT) / length, height: HEIGHT / length, "--colour": colour(zone, name),
       })));
 }
 
@@ -104,18 +110,18 @@ function trace({ values: readings, repairs }, columnX, firstStored) {
 function valueText({ values, repairs, unit }, column) {
   const repair = repairs.find(([at]) => at === column);
   const value = values[column];
-  if (value === null) return repair ? `≈ ${number(repair[2])}` : "gap";
-  return value === undefined ? "" : `${reading(value)} ${unit ?? ""}`;
+  if (value === null) return repair?.[2] == null ? "gap" : estimate(repair[2], unit);
+  return value !== undefined && reading(value, unit);
 }
 
-function axis(start, end) {
-  const least = ((end - start) * AXIS_PIXELS) / $("axis").clientWidth;
+export function axis({ from, to }) {
+  const least = ((to - from) * AXIS_PIXELS) / ($("axis") ?? document.body).clientWidth;
   const step = AXIS_STEPS.find((ms) => ms >= least) ?? AXIS_STEPS.at(-1);
   const marks = [];
-  for (let local = Math.ceil((start - offset(start)) / step) * step; local + offset(end) < end - 0.7 * least; local += step) {
+  for (let local = Math.ceil((from - offset(from)) / step) * step; local + offset(to) < to - 0.7 * least; local += step) {
     const at = local + offset(local + offset(local));
     const text = local % DAY === 0 ? date(at) : clock(at, step < MINUTE);
-    marks.push(h("span", { "--at": `${((at - start) / (end - start)) * 100}%` }, text));
+    marks.push(h("span", { "--at": `${((at - from) / (to - from)) * 100}%` }, text));
   }
-  return marks;
+  return h("div", { id: "axis" }, marks);
 }

@@ -1,125 +1,88 @@
-// Keeps the page in step with the sink. What is slow to change is asked for less often.
+// Puts the views together, and draws them whenever the state changes.
 
-import { showAlerts, showAnswer, showZones } from "./answer.js";
-import { $, showText } from "./dom.js";
-import { showHints, showLabelLog, showModels, showReport, showRules } from "./learning.js";
-import { showSources, showSwitches } from "./sensors.js";
-import { NeedsToken, ask, hasToken, isWaiting, keepToken, resume } from "./sink.js";
-import { followZone, loadTimeline, showSuggestions } from "./timeline.js";
+import { addressed, openZone } from "./address.js";
+import { answerCard } from "./answer.js";
+import { chooser } from "./chooser.js";
+import { $, h, render } from "./dom.js";
+import { labelsCard } from "./labels.js";
+import { loginForm } from "./login.js";
+import { modelsCard } from "./models.js";
+import { overview } from "./overview.js";
+import { alertLine } from "./parts.js";
+import { poll } from "./polling.js";
+import { isHeld } from "./presses.js";
+import { reportCard } from "./report.js";
+import { sensorsCard } from "./sensors.js";
+import { isLive, state, update } from "./state.js";
+import { timelineCard } from "./timeline.js";
+import { toastView } from "./toast.js";
+import { moment, sentence } from "./words.js";
 
-const LIVE_MS = 1000;
-const TIMELINE_MS = 10_000;
-const LEARNING_MS = 60_000;
+const REDRAW_MS = 500; // so that the page turns grey even while a request hangs
 
-const fragment = () => new URLSearchParams(location.hash.slice(1));
-const due = { timeline: 0, learning: 0 };
-let zone = null;
-let wake = () => {};
-let woken = false;
-
-async function refresh() {
-  const site = await ask("zones");
-  const name = (site.zones.find((one) => one.name === fragment().get("zone")) ?? site.zones[0])?.name;
-  document.title = `${name ?? site.name} · Motewise`;
-  $("login").hidden = !isWaiting();
-  showText("site", site.name);
-  showLink(...(site.connected ? ["live", "good"] : ["no broker", "bad"]));
-  showAlerts("site-alerts", site.alerts);
-  showZones(site.zones, name);
-  if (!name) return;
-  const before = zone;
-  zone = await ask(`zones/${name}`);
-  if (["name", "model_version", "label"].some((key) => zone[key] !== before?.[key])) forget();
-  $("zone").hidden = false;
-  showAnswer(zone);
-  showSources(zone);
-  showHints(zone.hints);
-  showSwitches(site.switches, site.zones, name);
-  showText("training", zone.training ? "training…" : zone.training_note && `last training: ${zone.training_note}`);
-  followZone(zone);
-  every("timeline", Math.min(TIMELINE_MS, zone.tick_ms), loadTimeline);
-  every("learning", Math.min(LEARNING_MS, 10 * zone.tick_ms), loadLearning);
+function header({ site, heardAt, trouble, login }) {
+  const [text, tone] =
+    isLive() ? (site.connected ? ["live", "good"] : ["no broker", "bad"])
+    : site ? [`not live since ${moment(heardAt, true)}`, "lost"]
+    : trouble ? [login ? "locked" : "no answer", "lost"]
+    : ["connecting", ""];
+  return h("header", {},
+    h("img", { src: "icon.svg", alt: "", width: 28, height: 28 }),
+    h("h1", {}, h("a", { href: "#" }, "Motewise ", h("span", { id: "site" }, site?.name))),
+    h("span", { id: "link", class: `pill ${tone}`, role: "status", title: trouble }, text));
 }
 
-async function loadLearning() {
-  const asked = zone;
-  const load = async (part, use) => {
-    const reply = await ask(`zones/${asked.name}/${part}`);
-    if (asked.name === zone.name) use(reply);
-  };
-  await load("labels", ({ labels }) => showLabelLog(asked, labels));
-  await load("models", ({ models }) => showModels(asked, models));
-  await load("rules", ({ rules }) => showRules(rules));
-  await load("suggestions", ({ suggestions }) => showSuggestions(suggestions));
-  await load("report", showReport);
+function siteView({ site, zone, parts }) {
+  const asked = addressed("zone");
+  return [
+    h("div", { id: "site-alerts", role: "alert" },
+      site.alerts.map(alertLine),
+      asked !== null && !openZone(site) && h("p", { class: "alert" }, `This site has no zone “${asked}”.`)),
+    overview(site, openZone(site)),
+    zone && h("div", { id: "zone", key: zone.name },
+      answerCard(zone, site.truth),
+      sensorsCard(zone, site),
+      timelineCard(zone, parts),
+      h("div", { class: "stack" }, reportCard(zone, parts.report), modelsCard(zone, parts)),
+      labelsCard(zone, parts)),
+  ];
 }
 
-// Runs `load` beside the live parts if it is due, and never twice at once unless forgotten.
-async function every(part, intervalMs, load) {
-  if (performance.now() < due[part]) return;
-  due[part] = Infinity;
-  const started = performance.now();
-  await load().catch(showTrouble);
-  if (due[part] === Infinity) due[part] = started + Math.max(intervalMs, 4 * (performance.now() - started));
+function page({ site, zone, trouble, login, toast, chosen }) {
+  const isLocked = login && !login.resume;
+  return [
+    header(state),
+    h("main", {},
+      isLocked ? loginForm(login) : site ? siteView(state) : trouble && h("p", { class: "alert" }, sentence(trouble)),
+      h("div", { id: "dock" },
+        toastView(toast),
+        login?.resume && loginForm(login),
+        !login && zone && chosen && !state.press?.dragged && chooser(zone, chosen))),
+  ];
 }
 
-function forget() {
-  due.timeline = due.learning = 0;
-}
-
-function showLink(text, tone) {
-  showText("link", text);
-  $("link").className = `pill ${tone}`;
-}
-
-function showTrouble(error) {
-  showLink(error.message, "bad");
-  if (error instanceof NeedsToken) {
-    $("zone").hidden = $("zones").hidden = true;
-    askForToken();
+// What grows and shrinks with the answers keeps its greatest height, so that buttons below stay put.
+function keepHeights() {
+  for (const element of document.querySelectorAll(".steady")) {
+    element.style.minHeight = `${element.offsetHeight}px`;
   }
 }
 
-function askForToken() {
-  $("login").hidden = false;
-  showText("login-trouble", hasToken() ? "That is not the token." : "");
+function forgetHeights() {
+  for (const element of document.querySelectorAll(".steady")) element.style.minHeight = "";
 }
 
-function refreshAll() {
-  forget();
-  woken = true;
-  wake();
-}
-
-function takeToken() {
-  const settings = fragment();
-  if (settings.has("token")) {
-    keepToken(settings.get("token"));
-    settings.delete("token");
-    history.replaceState(null, "", `#${settings}`);
-  }
-}
-
-$("login").addEventListener("submit", async (event) => {
-  event.preventDefault();
-  keepToken($("token").value);
-  await resume();
-  refreshAll();
+addEventListener("draw", () => {
+  document.body.classList.toggle("stale", !isLive());
+  if (isHeld()) return;
+  const name = state.zone?.name ?? state.site?.name;
+  document.title = name ? `${name} · Motewise` : "Motewise";
+  render($("page"), page(state));
+  keepHeights();
 });
-addEventListener("needs-token", () => {
-  askForToken();
-  $("token").focus();
-});
-addEventListener("hashchange", takeToken);
-for (const name of ["changed", "hashchange", "visibilitychange"]) addEventListener(name, refreshAll);
-
-takeToken();
-for (;;) {
-  woken = false;
-  if (!document.hidden) {
-    // An old answer must not pass for the present one.
-    const reached = await refresh().then(() => true, showTrouble);
-    document.body.classList.toggle("stale", !reached);
-  }
-  if (!woken) await new Promise((resolve) => setTimeout((wake = resolve), LIVE_MS));
-}
+addEventListener("hashchange", () => update().then(forgetHeights));
+addEventListener("visibilitychange", () => update());
+matchMedia("(orientation: portrait)").addEventListener("change", forgetHeights);
+setInterval(() => document.hidden || update(), REDRAW_MS);
+update();
+poll();

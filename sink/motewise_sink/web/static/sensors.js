@@ -1,58 +1,85 @@
-// Each source's health, and the demo's switches.
+// Each source's health, the worst first, and the demo's switches.
 
-import { h, note, pill, show, showText } from "./dom.js";
-import { change } from "./sink.js";
-import { count, duration, percent, reading } from "./words.js";
+import { change } from "./commands.js";
+import { h } from "./dom.js";
+import { alertLine, note, pill } from "./parts.js";
+import { state, update } from "./state.js";
+import { count, duration, facts, moment, percent, reading } from "./words.js";
 
-const TONES = { online: "good", asleep: "good", waiting: "warn", silent: "bad", offline: "bad" };
+const TONES = { online: "good", asleep: "good", waiting: "warn", unreachable: "warn", silent: "bad", offline: "bad" };
+const WORDS = { waiting: "not heard yet" };
+const SHOWN = 6; // and every one that is not well
+const BACKLOG_FRAMES = 10;
+
+export function sensorsCard(zone, site) {
+  const rows = zone.sources.map((source) => judged(source, zone)).sort((a, b) => b.severity - a.severity);
+  const brief = rows.filter((row, i) => i < SHOWN || row.severity > 0);
+  const own = switches(site, zone.name);
+  return h("section", { id: "sensors", class: "card" },
+    h("h2", {}, "Sensors", note(own.length ? "Switch some off, and watch the answer" : `${rows.filter((row) => !row.severity).length} of ${rows.length} well`)),
+    h("div", { id: "switches", class: "row" }, own),
+    h("div", { id: "sources", key: state.allSources, class: "steady" },
+      zone.troubles.filter(({ source }) => !source).map(alertLine),
+      rows.length === 0 && note("The site file gives this zone no nodes or devices."),
+      (state.allSources ? rows : brief).map((row) => sourceRow(row, zone.now))),
+    brief.length < rows.length &&
+      h("button", { "aria-expanded": state.allSources, onclick: () => update({ allSources: !state.allSources }) },
+        state.allSources ? "Show fewer" : `Show all ${rows.length}`));
+}
 
 // A switch that is named after a source of another zone shows there instead.
-export function showSwitches(switches, zones, current) {
-  const elsewhere = zones.filter((zone) => zone.name !== current).flatMap((zone) => zone.sources);
-  const here = Object.entries(switches ?? {}).filter(([name]) => !elsewhere.includes(name));
-  showText("sensors-note", here.length ? "Switch some off, and watch the answer" : "");
-  show("switches", here, () =>
-    here.map(([name, alive]) => {
-      const onclick = () => change("switches", { name, alive: !alive });
-      return h("button", { class: "switch", role: "switch", "aria-checked": alive, onclick }, name);
-    }));
+function switches(site, open) {
+  const elsewhere = site.zones.filter((zone) => zone.name !== open).flatMap((zone) => zone.sources);
+  return Object.entries(site.switches ?? {}).filter(([name]) => !elsewhere.includes(name)).map(([name, alive]) => {
+    const onclick = () => change("switches", { name, alive: !alive });
+    return h("button", { key: name, class: "switch", role: "switch", "aria-checked": alive, onclick }, name);
+  });
 }
 
-export function showSources(zone) {
-  show("sources", [zone.sources, zone.now], () =>
-    zone.sources.length === 0
-      ? note("The site file gives this zone no nodes or devices.")
-      : zone.sources.map((source) =>
-          h("div", { class: "source" },
-            h("h3", {}, source.name, note(facts(source, zone.now).filter(Boolean).join(" · "))),
-            verdict(source, zone.answer),
-            TONES[source.state] !== "bad" && h("p", { class: "note" }, readings(source)),
-            source.health?.crash && h("p", { class: "note warn" }, `last crash: ${source.health.crash}`))));
+function judged(source, { answer, troubles }) {
+  const own = troubles.filter((trouble) => trouble.source === source.name);
+  const tone = TONES[source.state];
+  const severity = tone === "bad" ? 2 : Number(own.length > 0 || tone === "warn");
+  const badge =
+    tone !== "good" ? pill(WORDS[source.state] ?? source.state, tone)
+    : answer?.lying.includes(source.name) ? pill("ignored as lying", "bad")
+    : answer?.dissenting.includes(source.name) ? pill("dissenting", "warn")
+    : pill(source.state, tone);
+  return { source, troubles: own, severity, badge, isHeard: tone === "good" };
 }
 
-function verdict({ name, state }, answer) {
-  if (answer?.lying.includes(name)) return pill("ignored as lying", "bad");
-  if (answer?.dissenting.includes(name)) return pill("dissenting", "warn");
-  return pill(state, TONES[state]);
+function sourceRow({ source, troubles, badge, isHeard }, now) {
+  const { name, kind, health, update: firmware } = source;
+  const isUpdating = firmware && !troubles.some((trouble) => trouble.kind === "update");
+  return h("div", { key: name, class: "source" },
+    h("h3", {}, name, note(facts(kind !== "node" && kind, lastHeard(source, isHeard, now), isHeard && condition(source)))),
+    badge,
+    troubles.map(alertLine),
+    isHeard && h("p", { key: "readings", class: "note readings" }, readings(source)),
+    isUpdating && h("p", { key: "update", class: "note" }, `Update: ${firmware.text}`),
+    health?.crash && h("p", { key: "crash", class: "note warn" }, `Last crash: ${health.crash}`));
 }
 
-function facts({ kind, last_seen, health, model_current, quality, update }, now) {
-  return [
-    kind !== "node" && kind,
-    last_seen && `${duration(now - last_seen)} ago`,
+function lastHeard({ last_seen, on_change }, isHeard, now) {
+  if (!last_seen) return null;
+  if (!isHeard) return `last heard ${moment(last_seen)}`;
+  return on_change ? `steady for ${duration(now - last_seen)}` : `${duration(now - last_seen)} ago`;
+}
+
+function condition({ health, waiting, model_current, quality }) {
+  return facts(
     health?.rssi && `${health.rssi} dBm`,
     health?.heap && `${Math.round(health.heap / 1024)} kB free`,
-    health?.outbox > 9 && `${count(health.outbox, "frame")} waiting`,
+    waiting >= BACKLOG_FRAMES && `${count(waiting, "frame")} waiting`,
     health?.dropped && `${count(health.dropped, "frame")} given up`,
     quality?.noisy >= 0.05 && `${percent(quality.noisy)} outliers`,
-    model_current === false && "awaits its model",
-    update && update.state !== "done" && `update ${update.state}`,
-  ];
+    model_current === false && "awaits its model");
 }
 
-function readings({ readings, why }) {
+function readings({ readings, why, units }) {
+  const of = (all, name) => (Object.hasOwn(all, name) ? all[name] : null);
   return Object.entries(readings).map(([name, value]) =>
     value === null
-      ? h("span", { class: "bad" }, `${name}: ${Object.hasOwn(why, name) ? why[name] : "gap"}`)
-      : h("span", {}, `${name} `, h("b", {}, reading(value))));
+      ? h("span", { class: "bad" }, `${name}: ${of(why, name) ?? "gap"}`)
+      : h("span", {}, `${name} `, h("b", {}, reading(value, of(units, name)))));
 }

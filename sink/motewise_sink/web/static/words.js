@@ -5,25 +5,38 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 const UNITS = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"], [1000, "s"]];
-const NUMBER = new Intl.NumberFormat([], { maximumSignificantDigits: 4 });
+const MEASURED = new Intl.NumberFormat([], { maximumSignificantDigits: 5, maximumFractionDigits: 2, roundingPriority: "morePrecision" });
+const ESTIMATED = new Intl.NumberFormat([], { maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
 const CLOCK = { hour: "numeric", minute: "2-digit" };
 const DATE = { weekday: "short", day: "numeric", month: "short" };
+const [DAYS, YEARS, MINUTES, SECONDS, SPANS] = [
+  DATE, { ...DATE, year: "numeric" }, CLOCK, { ...CLOCK, second: "2-digit" }, { ...DATE, year: "numeric", ...CLOCK },
+].map((options) => new Intl.DateTimeFormat([], options));
 
-export const number = (value) => NUMBER.format(value);
-export const reading = (value) => (typeof value === "string" ? value : number(value));
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const count = (n, noun, many = `${noun}s`) => `${n.toLocaleString()} ${n === 1 ? noun : many}`;
-export const date = (ms) => new Date(ms).toLocaleDateString([], DATE);
+export const stretches = (n) => count(n, "stretch", "stretches");
+export const facts = (...all) => all.filter(Boolean).join(" · ");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
 
+const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
+export const reading = (value, unit) => (typeof value === "string" ? value : withUnit(MEASURED.format(value), unit));
+export const estimate = (value, unit) => `≈ ${withUnit(ESTIMATED.format(value), unit)}`;
+
+// In its two largest units, such as "2 h 30 min".
 export function duration(ms) {
-  const whole = ([size]) => ms >= 2 * size || ms === size;
-  const [size, unit] = UNITS.find(whole) ?? UNITS.at(-1);
-  return `${Math.max(0, Math.round(ms / size))} ${unit}`;
+  const largest = (length) => UNITS.findIndex(([size]) => length >= size || size === 1000);
+  const [step] = UNITS[largest(ms) + 1] ?? UNITS.at(-1);
+  const rounded = Math.max(0, Math.round(ms / step) * step);
+  const [[size, unit], smaller] = UNITS.slice(largest(rounded));
+  const rest = rounded % size ? ` ${(rounded % size) / smaller[0]} ${smaller[1]}` : "";
+  return `${Math.floor(rounded / size).toLocaleString()} ${unit}${rest}`;
 }
 
-export function clock(ms, seconds = false) {
-  return new Date(ms).toLocaleTimeString([], seconds ? { ...CLOCK, second: "2-digit" } : CLOCK);
-}
+const year = (ms) => new Date(ms).getFullYear();
+export const date = (ms) => (year(ms) === year(Date.now()) ? DAYS : YEARS).format(ms);
+export const clock = (ms, seconds = false) => (seconds ? SECONDS : MINUTES).format(ms);
+export const span = (start, end) => SPANS.formatRange(start, end);
 
 export function moment(ms, seconds = false) {
   return (date(ms) === date(Date.now()) ? "" : `${date(ms)}, `) + clock(ms, seconds);

@@ -19,7 +19,7 @@ from motewise_tools.simulation.script import Switches
 
 _ZONE = "/api/zones/{zone}"
 ROUTES = [
-    *("/health", "/metrics", "/api/status", "/api/zones", "/api/switches", _ZONE),
+    *("/health", "/metrics", "/api/token", "/api/status", "/api/zones", "/api/switches", _ZONE),
     *(f"{_ZONE}/{view}" for view in ("rules", "timeline", "labels", "suggestions", "models")),
     *(f"{_ZONE}/stretch", f"{_ZONE}/report", f"{_ZONE}/imports", f"{_ZONE}/command"),
 ]
@@ -37,6 +37,7 @@ def costs(sinks: Sequence[Sink], zone: str) -> Iterator[tuple[str, list[Cost]]]:
     day = f"?start={millis(now - DAY_S)}&end={millis(now)}"
     queries = {f"{_ZONE}/timeline": day, f"{_ZONE}/stretch": day}
     bodies: dict[str, dict] = {
+        "/api/token": {},
         "/api/switches": {"name": next(iter(switches.states())), "alive": True},
         f"{_ZONE}/command": {"do": "now", "class": CLASSES[0]},
     }
@@ -58,6 +59,6 @@ def _fetch_page(url: str) -> None:
 
 
 def _fetch(url: str, body: dict | None = None) -> bytes:
-    data = json.dumps(body).encode() if body else None
+    data = json.dumps(body).encode() if body is not None else None
     with _opener.open(Request(url, data, {"Content-Type": "application/json"})) as reply:
         return reply.read()

@@ -1,0 +1,89 @@
+// Giving the chosen stretch a class.
+
+import { command, writeButton } from "./commands.js";
+import { $, h } from "./dom.js";
+import { classButtons } from "./labels.js";
+import { note } from "./parts.js";
+import { ask } from "./sink.js";
+import { state, update } from "./state.js";
+import { showToast } from "./toast.js";
+import { reveal } from "./viewport.js";
+import { DAY, duration, localInput, moment, span } from "./words.js";
+
+const FIELDS = { start: ["from", "From"], end: ["to", "to"] };
+
+// `chosen` has `start` and `end`. Once a time is typed it has the fields' `text`, and while the user
+// is asked to confirm it has the `question`.
+export async function choose(chosen, byKeyboard = false) {
+  const hadFocus = $("chooser")?.contains(document.activeElement);
+  await update({ chosen });
+  if (chosen ? byKeyboard : hadFocus) $(chosen ? "from" : "by-hand")?.focus({ preventScroll: true });
+}
+
+export function typeTimes({ from, to }) {
+  const [start, end] = [to - (to - from) / 4, to].map((ms) => Math.floor(ms / 1000) * 1000);
+  choose({ start, end }, true);
+}
+
+addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
+
+export function chooser(zone, chosen) {
+  const trouble = troubleWith(chosen, zone.now);
+  return h("div", { id: "chooser", class: "card", role: "group", "aria-label": "Label a stretch" },
+    h("div", { class: "row" }, Object.keys(FIELDS).map((side) => timeField(chosen, side, zone.now))),
+    h("p", { id: "chosen", class: trouble ? "bad" : chosen.question ? "warn" : "note", role: "status" },
+      trouble ?? chosen.question?.text ?? `${duration(chosen.end - chosen.start)}: ${span(chosen.start, chosen.end)}`),
+    chosen.question
+      ? h("div", { key: "question", class: "row" },
+          writeButton({ id: "confirm", class: "strong", onclick: () => send(zone, chosen, chosen.question.name) },
+            chosen.question.name === null ? "Yes, take them off" : `Yes, label it ${chosen.question.name}`),
+          h("button", { id: "back", onclick: () => choose({ ...chosen, question: null }, true) }, "No"))
+      : h("fieldset", { class: "row" },
+          h("fieldset", { class: "row", disabled: Boolean(trouble) },
+            note("It was"),
+            classButtons("past-classes", zone, (name) => label(zone, chosen, name)),
+            writeButton({ id: "unlabel", onclick: () => label(zone, chosen, null) }, "No label")),
+          h("button", { id: "cancel", onclick: () => choose(null) }, "Cancel")));
+}
+
+function timeField(chosen, side, now) {
+  const [id, title] = FIELDS[side];
+  const oninput = ({ target: { value } }) => {
+    const typed = { ...chosen, [side]: new Date(value).getTime(), text: { ...chosen.text, [side]: value }, question: null };
+    const { from, to } = state.parts.timeline ?? {};
+    if (!troubleWith(typed, now) && !(from <= typed.start && typed.end <= to)) reveal(typed, 1.5);
+    update({ chosen: typed });
+  };
+  const value = chosen.text?.[side] ?? localInput(chosen[side]);
+  return h("label", {}, title, " ", h("input", { id, type: "datetime-local", step: 1, max: "9999-12-31T23:59", value, oninput }));
+}
+
+function troubleWith({ start, end, text }, now) {
+  if (Number.isNaN(start + end)) return "Give both times in full.";
+  if (Math.min(start, end) < 0) return `Check the year: it reads ${new Date(Math.min(start, end)).getFullYear()}.`;
+  if (text && Math.max(start, end) > now) return `That time has not come yet; the sink's clock reads ${moment(now)}.`;
+  return end > start ? null : "The end must come after the start.";
+}
+
+// A slip of one digit can cover months, so the user first sees what a long or typed stretch would do.
+async function label(zone, chosen, name) {
+  const { start, end, text: isTyped } = chosen;
+  const isLong = end - start > DAY;
+  if (!isLong && !isTyped) return send(zone, chosen, name);
+  const there = await ask(`zones/${zone.name}/stretch?start=${start}&end=${end}`)
+    .catch((error) => showToast({ text: `${error.message}; nothing was changed`, failed: true }));
+  if (!there || state.chosen !== chosen) return;
+  const replaced = Object.entries(there.labelled_ms).filter(([other]) => other !== name).map(([other, ms]) => `${duration(ms)} of ${other}`);
+  if (!isLong && replaced.length === 0) return send(zone, chosen, name);
+  const text = [
+    `This covers ${duration(end - start)}${replaced.length ? `, and takes off ${replaced.join(", ")}` : ""}.`,
+    there.unread_ms >= 1000 && `No readings are stored for ${duration(there.unread_ms)} of it.`,
+    "Go on?",
+  ].filter(Boolean).join(" ");
+  await update({ chosen: { ...chosen, question: { name, text } } });
+  $("back")?.focus();
+}
+
+function send(zone, { start, end }, name) {
+  command(zone.name, { do: "label", class: name, start, end }, () => choose(null));
+}

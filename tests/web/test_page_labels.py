@@ -1,0 +1,252 @@
+"""Labels change only when the user means it, and are shown as they stand."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from motewise_sink.labels.commands import LabelNow, LabelSpans
+from support.browser import (
+    PHONE,
+    button,
+    double_press,
+    flick,
+    lane_points,
+    middle,
+    next_poll,
+    open_page,
+    press,
+)
+from support.lived_site import Past, write_site
+from support.sink import running_sink, wait_for
+
+HANDS = {"click": {}, "tap": PHONE, "keyboard": {}}
+HOUR = 3600
+
+
+@pytest.fixture
+def sink(tmp_path, mosquitto):
+    """Its hall has an hour of readings."""
+    site = write_site(tmp_path, mosquitto)
+    with Past(site, 360) as past:
+        past.live("empty", 180, "empty")
+        past.live("busy", 180, "busy")
+    with running_sink(site) as sink:
+        yield sink
+
+
+def labels(sink):
+    with sink.history() as history:
+        return history.labels("hall")
+
+
+def commands(sink):
+    return sink.status().counters["commands"]
+
+
+def label_ago(sink, name, start_s, end_s, origin="api"):
+    now = sink.clock.now() // 1
+    sink.command("hall", LabelSpans([(now - start_s, now - end_s, name)]), origin)
+
+
+def assert_labelled(sink, name, minutes_ago, minutes):
+    [label] = wait_for(lambda: labels(sink))
+    assert (label.name, label.end - label.start) == (name, pytest.approx(minutes * 60, abs=30))
+    assert label.start == pytest.approx(sink.clock.now() - minutes_ago * 60, abs=120)
+
+
+def type_times(page, start, end):
+    page.fill("#from", start)
+    page.fill("#to", end)
+
+
+def test_a_mouse_drags_a_label_on_and_sees_the_times_meanwhile(browser, sink):
+    with open_page(browser, sink.web.url) as page:
+        expect(page.locator("#ranges [aria-pressed=true]")).to_have_text("1 h")
+        first, last = lane_points(page, 0.4, 0.15)
+        page.mouse.move(**first)
+        expect(page.locator("#pointed")).to_have_text(re.compile(r"^\d\d?:\d\d$"))
+        page.mouse.down()
+        page.mouse.move(**last, steps=3)
+        expect(page.locator("#pointed")).to_have_text(re.compile(r":\d\d to \d.*, 1[45] min"))
+        page.mouse.up()
+        press(button(page, "#chooser", "empty"))
+        assert_labelled(sink, "empty", 51, 15)
+        expect(page.locator("#report")).to_contain_text("100%")
+        press(button(page, "#label-log", "Undo"))
+        expect(page.locator("#label-log .undone")).to_be_visible()
+        assert labels(sink) == []
+        press(button(page, "#label-log", "Redo"))
+        assert_labelled(sink, "empty", 51, 15)
+
+
+def test_a_finger_does_too_and_nothing_leaves_a_phones_screen(browser, sink):
+    with open_page(browser, sink.web.url, **PHONE) as page:
+        flick(page, lane_points(page, 0.6, 0.7, 0.8, 0.9))
+        expect(page.locator("#chooser")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.locator("#to").evaluate("to => to.getBoundingClientRect().right") < 380
+        press(button(page, "#chooser", "busy"), "tap")
+        assert_labelled(sink, "busy", 24, 18)
+        expect(page.locator("#chooser")).to_be_hidden()
+        [point], scrolled = lane_points(page, 0.3), page.evaluate("scrollY")
+        flick(page, [{"x": point["x"] + 2 * n, "y": point["y"] + 30 * n} for n in range(4)])
+        wait_for(lambda: page.evaluate("scrollY") < scrolled, "an upright swipe to scroll")
+        expect(page.locator("#chooser")).to_be_hidden()
+
+
+def test_a_tap_does_not_press_the_button_that_it_brings_up(browser, sink):
+    label_ago(sink, "empty", 2 * HOUR, 0)
+    with open_page(browser, sink.web.url, **PHONE) as page:
+        page.touchscreen.tap(**lane_points(page, 0.5)[0])
+        for name in ("busy", "No label"):
+            point = middle(button(page, "#chooser", name))
+            press(page.locator("#cancel"), "tap")
+            lane = middle(page.locator("#readings svg").last)
+            page.evaluate("by => scrollBy(0, by)", lane["y"] - point["y"])
+            page.wait_for_timeout(600)
+            page.touchscreen.tap(**point)
+            assert middle(button(page, "#chooser", name)) == point
+        press(page.locator("#cancel"), "tap")
+        double_press(page, point, "tap", expect(page.locator("#chooser")).to_be_visible)
+        next_poll(page)
+        assert commands(sink) == 1
+
+
+@pytest.mark.parametrize("hand", HANDS)
+def test_a_double_press_labels_once_and_undoes_once(browser, sink, hand):
+    label_ago(sink, "busy", 900, 600, "another browser")
+    earlier = labels(sink)
+    with open_page(browser, sink.web.url, **HANDS[hand]) as page:
+        for within, name, outcome in (("#tell", "empty", "Labelled"), ("#toast", "Undo", "Took")):
+            control = button(page, within, name)
+            control.focus()
+            next_poll(page)
+            shown = page.locator("#toast", has_text=outcome).wait_for
+            double_press(page, middle(control), hand, shown)
+        next_poll(page)
+        assert (labels(sink), commands(sink)) == (earlier, 3)
+        expect(page.locator("#running")).to_be_hidden()
+        press(button(page, "#toast", "Redo"), hand)
+        expect(page.locator("#running")).to_contain_text("Labelled empty until")
+
+
+def test_trying_again_after_a_lost_reply_labels_once(browser, sink):
+    def lose_the_reply(route):
+        route.fetch()
+        route.abort()
+
+    with open_page(browser, sink.web.url) as page:
+        page.route("**/command", lose_the_reply, times=2)
+        for control in (button(page, "#tell", "empty"),) * 2:
+            with page.expect_event("requestfailed"):
+                press(control)
+        expect(page.locator("#toast")).to_contain_text("may have been made")
+        press(button(page, "#toast", "Try again"))
+        press(button(page, "#toast", "Undo"))
+        expect(page.locator("#toast")).to_contain_text("Took back")
+        assert labels(sink) == []
+        expect(page.locator("#label-log li")).to_have_count(1)
+
+
+@pytest.mark.parametrize("hand", HANDS)
+def test_no_label_takes_off_all_of_a_label_that_is_partly_in_view(browser, sink, hand):
+    label_ago(sink, "busy", 2.5 * HOUR, 0)
+    with open_page(browser, sink.web.url + "#range=3600000", **HANDS[hand]) as page:
+        expect(page.locator("#label-log")).to_contain_text("for 2 h 30 min")
+        [point] = lane_points(page, 0.5)
+        if hand == "keyboard":
+            for key in [*["ArrowLeft"] * 20, "Enter"]:
+                page.locator("#chart").press(key)
+            expect(page.locator("#from")).to_be_focused()
+        else:
+            page.touchscreen.tap(**point) if hand == "tap" else page.mouse.click(**point)
+        expect(page.locator("#chosen")).to_contain_text("2 h 30 min")
+        press(page.locator("#unlabel"), hand)
+        expect(page.locator("#label-log")).to_contain_text("all replaced since")
+        assert labels(sink) == []
+
+
+def test_a_running_label_can_be_taken_off_whole(browser, sink):
+    sink.call(lambda gateway, now: gateway.command("hall", LabelNow("busy", HOUR), now - 900.0004))
+    with open_page(browser, sink.web.url) as page:
+        page.mouse.click(**lane_points(page, 0.9)[0])
+        press(page.locator("#unlabel"))
+        expect(page.locator("#toast")).to_contain_text("Cleared")
+        assert labels(sink) == []
+
+
+def test_typed_times_are_checked_and_move_the_view(browser, sink):
+    start = datetime(2024, 5, 13, 9, tzinfo=UTC).timestamp()
+    with open_page(browser, sink.web.url, timezone_id="Asia/Kolkata") as page:
+        page.get_by_text("Type times").press("Enter")
+        expect(page.locator("#from")).to_be_focused()
+        for first, last, trouble in (
+            ("2124-05-13T14:30", "2124-05-13T15:30", "has not come yet"),
+            ("0027-05-13T14:30", "2024-05-13T15:30", "Check the year: it reads 27"),
+            ("2024-05-13T16:30", "2024-05-13T15:30", "must come after"),
+            ("", "2024-05-13T15:30", "in full"),
+        ):
+            type_times(page, first, last)
+            expect(page.locator("#chosen")).to_contain_text(trouble)
+            expect(button(page, "#chooser", "empty")).to_be_disabled()
+        type_times(page, "2024-05-13T14:30", "2024-05-13T15:30")
+        press(button(page, "#chooser", "empty"), "keyboard")
+        expect(page.locator("#by-hand")).to_be_focused()
+        assert labels(sink) == [(start, start + HOUR, "empty")]
+        for _ in ("as moved", "after a reload"):
+            expect(page.locator("#window")).to_have_text(re.compile(r"13 May 2024, 12:00\W+18:00"))
+            page.reload()
+
+        page.get_by_text("Type times").click()
+        type_times(page, "2023-06-01T00:00", "2024-06-01T00:00")
+        press(button(page, "#chooser", "busy"), "keyboard")
+        expect(page.locator("#chosen")).to_contain_text("covers 366 d, and takes off 1 h of empty")
+        press(page.locator(":focus"), "keyboard")
+        expect(page.locator("#confirm")).to_be_hidden()
+        assert commands(sink) == 1
+        type_times(page, "2024-05-13T15:00", "2024-05-13T16:00")
+        press(button(page, "#chooser", "busy"))
+        expect(page.locator("#chosen")).to_contain_text("takes off 30 min of empty")
+        press(page.locator("#confirm"))
+        wait_for(lambda: len(labels(sink)) == 2)
+        assert labels(sink)[1] == (start + HOUR / 2, start + 1.5 * HOUR, "busy")
+
+
+def test_the_list_has_suggested_ended_and_imported_labels_as_they_stand(browser, sink):
+    with open_page(browser, sink.web.url) as page:
+        page.locator("#suggestions button").first.click()
+        press(button(page, "#chooser", "busy"))
+        expect(page.locator("#label-log")).to_contain_text("for 2 min")
+        expect(page.locator("#now")).to_contain_text(re.compile("second"))
+        many = [(1e9 + 60 * n, 1e9 + 60 * n + 30, ("busy", "empty")[n % 2]) for n in range(300)]
+        sink.command("hall", LabelSpans(many), "import")
+        sink.call(lambda gateway, now: gateway.command("hall", LabelNow("busy", HOUR), now - 5))
+        press(button(page, "#running", "End it"))
+        expect(page.locator("#label-log li")).to_contain_text(
+            [
+                "A label ended",
+                re.compile(r" s, ended early"),
+                "2 h 30 min in 300 stretches",
+                "2 min",
+            ]
+        )
+
+
+def test_a_mistyped_class_goes_with_its_label_and_colours_stay(browser, tmp_path, mosquitto):
+    def tint(name):
+        return button(page, "#tell", name).evaluate("b => getComputedStyle(b).borderColor")
+
+    site = write_site(tmp_path, mosquitto, classes=[])
+    with running_sink(site) as sink, open_page(browser, sink.web.url) as page:
+        tints = {}
+        for name in ("working", "emtpy", "away"):
+            expect(page.locator("#link")).to_have_text("live")
+            page.locator("#tell input").press_sequentially(name)
+            page.keyboard.press("Enter")
+            tints[name] = tint(name)
+        press(page.locator("#label-log li", has_text="emtpy").get_by_role("button"))
+        expect(page.locator("#now")).not_to_contain_text("emtpy")
+        assert len(set(tints.values())) == 3
+        assert (tint("working"), tint("away")) == (tints["working"], tints["away"])
