@@ -1,4 +1,4 @@
-"""A `motewise sink` process and simulated real nodes on Mosquitto. Hints keep its answers changing."""
+"""A `motewise sink` process and real nodes on Mosquitto. Hints keep its answers changing."""
 
 import subprocess
 import threading

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from motewise.stream.results import Replace
 from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.store.reader import Learning
-from support.browser import next_poll, open_page, press
+from support.browser import open_page, press
 from support.lived_site import Past, write_site
 from support.sink import Observer, running_sink
 

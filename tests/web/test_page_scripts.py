@@ -58,7 +58,8 @@ def test_focus_stays_on_its_button_however_the_others_move(run, before, after):
             show(before);
             list.children[place].focus();
             show(after);
-            return document.activeElement.textContent === key && list.textContent === after.join("");
+            const inOrder = list.textContent === after.join("");
+            return inOrder && document.activeElement.textContent === key;
         });
         list.remove();
         return kept;

@@ -29,6 +29,7 @@ addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
 
 export function chooser(zone, chosen) {
   const trouble = troubleWith(chosen, zone.now);
+  const disabled = trouble !== null;
   return h("div", { id: "chooser", class: "card", role: "group", "aria-label": "Label a stretch" },
     h("div", { class: "row" }, Object.keys(FIELDS).map((side) => timeField(chosen, side, zone.now))),
     h("p", { id: "chosen", class: trouble ? "bad" : chosen.question ? "warn" : "note", role: "status" },
@@ -38,12 +39,12 @@ export function chooser(zone, chosen) {
           writeButton({ id: "confirm", class: "strong", onclick: () => send(zone, chosen, chosen.question.name) },
             chosen.question.name === null ? "Yes, take them off" : `Yes, label it ${chosen.question.name}`),
           h("button", { id: "back", onclick: () => choose({ ...chosen, question: null }, true) }, "No"))
-      : h("fieldset", { class: "row" },
-          h("fieldset", { class: "row", disabled: Boolean(trouble) },
-            note("It was"),
-            classButtons("past-classes", zone, (name) => label(zone, chosen, name)),
-            writeButton({ id: "unlabel", onclick: () => label(zone, chosen, null) }, "No label")),
-          h("button", { id: "cancel", onclick: () => choose(null) }, "Cancel")));
+      : h("div", { class: "row" },
+          h("fieldset", { class: "row", disabled },
+            note("It was"), classButtons("past-classes", zone, (name) => label(zone, chosen, name))),
+          h("span", { class: "row" },
+            writeButton({ id: "unlabel", disabled, onclick: () => label(zone, chosen, null) }, "No label"),
+            h("button", { id: "cancel", onclick: () => choose(null) }, "Cancel"))));
 }
 
 function timeField(chosen, side, now) {

@@ -19,6 +19,7 @@ import { toastView } from "./toast.js";
 import { moment, sentence } from "./words.js";
 
 const REDRAW_MS = 500; // so that the page turns grey even while a request hangs
+const STEADY_MS = 300_000;
 
 function header({ site, heardAt, trouble, login }) {
   const [text, tone] =
@@ -82,6 +83,7 @@ addEventListener("draw", () => {
 });
 addEventListener("hashchange", () => update().then(forgetHeights));
 addEventListener("visibilitychange", () => update());
+setInterval(forgetHeights, STEADY_MS);
 matchMedia("(orientation: portrait)").addEventListener("change", forgetHeights);
 setInterval(() => document.hidden || update(), REDRAW_MS);
 update();

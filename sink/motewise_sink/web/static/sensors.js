@@ -56,7 +56,7 @@ function sourceRow({ source, troubles, badge, isHeard }, now) {
     badge,
     troubles.map(alertLine),
     isHeard && h("p", { key: "readings", class: "note readings" }, readings(source)),
-    isUpdating && h("p", { key: "update", class: "note" }, `Update: ${firmware.text}`),
+    isUpdating && h("p", { key: "update", class: "note" }, firmware.text),
     health?.crash && h("p", { key: "crash", class: "note warn" }, `Last crash: ${health.crash}`));
 }
 

@@ -47,8 +47,9 @@ function chart(zone, past, suggested) {
   const [source, label] = [shownSource(past), "Timeline. The arrow keys move along it, and Enter chooses a label"];
   return h("div", { id: "chart", tabindex: 0, role: "group", "aria-label": label, ...pointing(past, suggested) },
     h("div", { id: "scale" },
-      h("p", {}, h("span", { id: "window" }, span(past.from, past.to)), h("output", { id: "pointed" }, pointedText(past))),
-      axis(past)),
+      h("p", { id: "window" }, span(past.from, past.to)),
+      axis(past),
+      h("div", { id: "track" }, h("output", { id: "pointed", "--at": pointed && place(pointed) }, pointedText(past)))),
     h("div", { id: "plot" },
       lanes(zone, past, past.channels.filter((channel) => ["", channel.source].includes(source)), suggested, pointed),
       h("div", { id: "marks" },
