@@ -85,23 +85,32 @@ class Arrays(NamedTuple):
     stream: np.ndarray  # one STREAM
     # Working space for the coming rows, and for the one in hand.
     ahead: np.ndarray  # PREPARED
-    vectors: np.ndarray
+    vectors: np.ndarray  # for one row; see `for_rows`
     reached: np.ndarray  # the leaves that it may belong to
     scores: np.ndarray  # by reached leaf and class
 
 
 def allocate(slots: int, classes: int, columns: int, cells: int) -> Arrays:
-    return Arrays(*(np.zeros(*spec) for spec in _shapes(slots, classes, columns, cells)))
+    return Arrays(*(np.zeros(*spec) for spec in _shapes(slots, classes, columns, cells, rows=1)))
+
+
+def for_rows(tree: Arrays, rows: int) -> tuple[np.ndarray, ...]:
+    """What a kernel takes. Room for several rows is only lent, as a sink holds many trees."""
+    if rows > 1:
+        tree = tree._replace(vectors=np.empty((AHEAD, len(tree.categories))))
+    return tuple(tree)
 
 
 def bytes_needed(slots: int, classes: int, columns: int, cells: int) -> int:
     return sum(
         math.prod(shape) * np.dtype(kind).itemsize
-        for shape, kind in _shapes(slots, classes, columns, cells)
+        for shape, kind in _shapes(slots, classes, columns, cells, AHEAD)
     )
 
 
-def _shapes(slots: int, classes: int, columns: int, cells: int) -> list[tuple[tuple, Any]]:
+def _shapes(
+    slots: int, classes: int, columns: int, cells: int, rows: int
+) -> list[tuple[tuple, Any]]:
     cells += -cells % LANES
     return [
         ((slots, classes, cells), "<f8"),
@@ -113,7 +122,7 @@ def _shapes(slots: int, classes: int, columns: int, cells: int) -> list[tuple[tu
         ((classes,), RECORD),
         ((1,), STREAM),
         ((AHEAD,), PREPARED),
-        ((AHEAD, cells), np.float64),
+        ((rows, cells), np.float64),
         ((slots,), np.int64),
         ((slots, classes), np.float64),
     ]
