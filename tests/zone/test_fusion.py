@@ -1,5 +1,6 @@
 import gc
 import sys
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -220,3 +221,14 @@ def test_a_labelled_zone_with_outages_does_not_grow(models):
         gc.collect()
         sizes.append(sys.getallocatedblocks())
     assert sizes[-1] - sizes[2] < 1000  # one object kept for each tick would be 6,000
+
+
+def test_a_zone_keeps_no_inputs_of_a_long_block_that_it_has_answered(models):
+    zone, learned = Zone(SETTINGS), ZoneModels.from_bytes(models)
+    zone.install(learned)
+    scenes.play(zone, FUTURE.readings[:600], block=1)
+    tracemalloc.start()
+    scenes.play(zone, FUTURE.readings[600:664], 600, block=64)
+    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*scaling.py")])
+    tracemalloc.stop()
+    assert sum(trace.size for trace in held.traces) < 4 * 8 * len(learned.inputs)  # of 64 rows

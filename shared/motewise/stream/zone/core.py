@@ -9,7 +9,7 @@ import numpy as np
 from motewise.core.protocol import MAX_CLASSES
 from motewise.stream.fusion.hints import HintFusion, statuses
 from motewise.stream.fusion.models import ZoneModels
-from motewise.stream.fusion.predictors import TrainedPredictor, UntrainedPredictor
+from motewise.stream.fusion.predictors import Predictions, TrainedPredictor, UntrainedPredictor
 from motewise.stream.hints import HintStatus
 from motewise.stream.inputs.local_time import times_of
 from motewise.stream.inputs.past import Past, Rows
@@ -252,10 +252,10 @@ class Zone:
         attendance = [_attendance(self._bucket, known) for known in repaired.known.tolist()]
         answers = compose(predicted, self.classes, self.settings.rule, times, attendance, repairs)
         if self._running:
-            self._learn(ticks)
+            self._learn(ticks, predicted)
         return answers
 
-    def _learn(self, ticks: list[Tick]) -> None:
+    def _learn(self, ticks: list[Tick], predicted: Predictions) -> None:
         begin, end = ticks[0].number, ticks[-1].number + 1
         names: dict[int, str | None] = {}
         for first, stop, name in self._running:
@@ -264,7 +264,7 @@ class Zone:
         labelled = {i: name for i, name in sorted(names.items()) if name and name in self.classes}
         if labelled:
             truth = np.array([self.classes.index(name) for name in labelled.values()])
-            self._predictor.learn(np.array(list(labelled)), truth, self.classes)
+            self._predictor.learn(predicted, np.array(list(labelled)), truth, self.classes)
             # A label that runs on is no pause in labelling.
             self.on_labelled(len(labelled), self._now + self.settings.tick_s)
 
