@@ -28,8 +28,8 @@ function modelEntry(zone, model) {
   return h("li", { key: version },
     h("span", {}, `Model ${version}, trained ${moment(made)}`,
       note(facts(
-        hit_rate != null && `${percent(hit_rate)} right on held-out labels`,
-        set_size != null && `${set_size.toFixed(2)} classes in a set`,
+        hit_rate != null && `${percent(hit_rate)} right on held-out labels, where the commonest class has ${percent(model.commonest_hit_rate)}`,
+        set_size != null && `${set_size.toFixed(2)} classes in an answer`,
         labelled_ms ? `learned ${duration(labelled_ms)} in ${stretches(model.stretches)}` : model.note))),
     active ? pill("in use", "good") : writeButton({ onclick }, "Use this one"));
 }

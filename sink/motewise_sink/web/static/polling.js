@@ -60,9 +60,9 @@ async function refresh() {
 // When this changes, so have the parts.
 const news = (zone) => zone && [zone.name, zone.model_version, zone.label, zone.label_until, zone.learning.state].join();
 
-function followRename({ renamed, zones }) {
+function followRename({ renamed }) {
   const old = addressed("zone");
-  if (Object.hasOwn(renamed, old) && !zones.some((zone) => zone.name === old)) {
+  if (Object.hasOwn(renamed, old)) {
     readdress({ zone: renamed[old] });
     showToast({ text: `${old} has been renamed ${renamed[old]}` });
   }

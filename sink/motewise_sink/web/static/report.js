@@ -8,6 +8,7 @@ const TONES = { good: "good", fair: "warn", poor: "bad", unknown: "" };
 const CARDS = {
   afterwards: ["Labelled afterwards", "Each answer was given before its label existed."],
   live: ["Labelled as it happened", "An easier test: the start of each stretch had been learned."],
+  imported: ["Imported history", "It was held back from a trial model, which learned the time before it."],
 };
 
 export function reportCard({ model_version }, report) {
