@@ -71,7 +71,8 @@ def test_rollback(motewise, site):
             "hall", Learning(1, 2.0, 0), Replace("second", ZONE_MODELS.wrap(b"2"))
         )
     assert "model 1 is in use" in motewise("label", "rollback")
-    assert motewise("label", "models").endswith("first  (in use)\n")
+    assert "first  (in use)\n\nNo answer has been scored" in motewise("label", "models")
+    assert "Model 1 was chosen by a rollback" in motewise("status")
 
 
 def test_suggestions_can_be_pasted_and_find_both_states_on_day_one(motewise, site):

@@ -8,7 +8,10 @@ import pytest
 from motewise.stream.inputs import kinds
 from motewise.stream.inputs.past import Request, Rows
 from motewise.stream.labels import Piece
+from motewise_sink.config.site_file import load_site
 from motewise_sink.store import Store
+from motewise_sink.store.past import ZonePast
+from motewise_sink.web import views
 from motewise_tools.bench import importing as bench
 from motewise_tools.site.importing import learning, trial
 from support.gateway import Rig
@@ -49,12 +52,39 @@ def test_the_report_scores_only_time_that_was_not_learned_and_a_running_sink_fol
         assert "taught the 2 h of labels" in said and "in the 40 min labelled after" in said
         assert score(said, "Motewise") <= 5 and score(said, "Its hints alone") == 0
         assert score(said, "commonest class") == 50
+        assert "Do not rely on it: on the held-back part" in said
         rig.wait(1)
         assert rig.gateway.zones["den"].learner.version == store.learning("den").version == 1
 
         home.bring("--undo", 1)
         rig.wait(1)
         assert rig.gateway.zones["den"].learner.version is None
+
+
+def test_an_import_is_listed_and_gives_the_verdict_until_it_is_undone(tmp_path):
+    def shown(view, *arguments):
+        with Store(home.site.store.path) as store:
+            return view(ZonePast(store, "den", load_site(tmp_path).zones["den"]), *arguments)
+
+    home = Home(tmp_path, SITE)
+    said = home.bring(recording(tmp_path, [(5, "empty"), (60, "busy")] * 8))
+    home.bring(tmp_path / "power.csv")  # it brings nothing new
+    [entry] = shown(views.imports)["imports"]
+    assert (entry["name"], entry["readings"], entry["hit_rate"]) == ("power.csv", 320, 1)
+    assert (entry["start"], entry["end"]) == (T0 * 1000, (T0 + 320 * 30) * 1000)
+    report = shown(views.report, T0 + 86400)
+    verdict, card = report["verdict"], report["imported"]
+    assert (verdict.grade, verdict.basis) == ("fair", "imported") and verdict.text in said
+    assert (card["start"], card["stretches"]) == ((T0 + 240 * 30) * 1000, 4)
+    listed = label(home, "models")
+    assert verdict.text in listed and "from 2 h 40 min in 16 stretches of busy, empty" in listed
+
+    command("rename", "class", "busy", "full", "--site", tmp_path)
+    assert set(shown(views.report, T0 + 86400)["imported"]["by_class"]) == {"empty", "full"}
+    assert set(shown(views.models)["models"][0]["classes"]) == {"empty", "full"}
+    home.bring("--undo", 1)
+    assert shown(views.imports) == {"imports": []}
+    assert shown(views.report, T0 + 86400)["verdict"].grade == "unknown"
 
 
 def test_a_second_process_does_the_training_where_that_pays(tmp_path, monkeypatch):

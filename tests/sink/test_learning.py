@@ -5,7 +5,7 @@ from concurrent.futures import Future
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from motewise.core.errors import InputError
 from motewise.stream.inputs import kinds
@@ -17,7 +17,9 @@ from motewise_sink.gateway.training import Job
 from motewise_sink.labels.commands import LabelSpans, Rollback, Undo, execute
 from motewise_sink.runtime.worker import WorkerTrainer
 from motewise_sink.store import Store
+from motewise_sink.store.past import ZonePast
 from motewise_sink.store.reader import Learning
+from motewise_sink.web import views
 from support.gateway import T0, Rig, frame, hall
 
 
@@ -73,6 +75,7 @@ def test_a_rollback_from_another_process_changes_the_answers(restart, tmp_path):
     execute(Store(tmp_path / "s.db"), rig.site, "hall", Rollback(), rig.now)
     rig.live("busy", 3)
     assert (rig.sent("/answer")[-1]["best"], rig.status().model_version) == ("busy", 1)
+    assert rig.status().learning.state == "held"
     with pytest.raises(InputError, match="no earlier model"):
         rig.gateway.command("hall", Rollback(), rig.now)
     assert restart().status().model_version == 1
@@ -149,6 +152,9 @@ def test_a_failed_training_keeps_the_models_and_is_tried_again(restart, trainer)
     rig.gateway.command("hall", Undo(), rig.now)
     rig.live("busy", 3)
     trainer.futures[0].set_exception(ChildProcessError("out of memory"))
+    rig.wait(1)
+    state, text, until = astuple(rig.status().learning)
+    assert (state, until) == ("failed", rig.now + 300) and "out of memory" in text
     rig.live("busy", 70)
     assert (rig.status().model_version, len(trainer.futures)) == (2, 2)
     assert [alert.kind for alert in rig.status().alerts] == ["training"]
@@ -170,6 +176,18 @@ def test_damaged_models_are_trained_anew(restart, trainer):
     assert rig.status().model_version == 3
 
 
+def test_each_model_has_figures_to_be_compared_by(restart):
+    rig = restart()
+    rig.store.write_figures(1, None)  # as of 0.1.0
+    new, old = views.models(ZonePast(rig.store, "hall", rig.site.zones["hall"]))["models"]
+    # Six stretches of 15 ticks, of two classes that lie 12 deviations apart.
+    assert (new["labelled_ms"], new["stretches"]) == (900_000, 6)
+    assert (new["hit_rate"], new["commonest_hit_rate"]) == pytest.approx((1, 0.5), abs=0.04)
+    assert 1 <= new["set_size"] < 1.2 and set(new["classes"]) == {"empty", "busy"}
+    assert old["hit_rate"] is old["set_size"] is old["labelled_ms"] is None
+    assert rig.status().learning.state == "current"
+
+
 def test_ten_versions_are_kept():
     store = Store()
     for _ in range(13):
@@ -177,6 +195,7 @@ def test_ten_versions_are_kept():
             "hall", Learning(store.learning("hall").version), Replace("", b"models")
         )
     assert [entry.version for entry in store.models("hall")] == list(range(13, 3, -1))
+    assert store.value("SELECT count(*) FROM facts WHERE name LIKE 'model %'") == 10
 
 
 def test_the_worker_reports_a_failure(tmp_path):

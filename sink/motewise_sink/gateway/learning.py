@@ -79,8 +79,8 @@ class Learner:
             return progress.training(self.version)
         if self.is_due(now) and (other := self._ports.zone_in_training()):
             return progress.queued(other)
-        if self._schedule.is_pending or self._retry_at < math.inf:
-            due_at = min(self._retry_at, self._schedule.due_at(self._zone.running_ticks))
+        due_at = min(self._retry_at, self._schedule.due_at(self._zone.running_ticks))
+        if due_at < math.inf:
             return progress.waiting(self.version, max(due_at, now))
         return progress.settled(self.version)
 
@@ -139,6 +139,7 @@ class Learner:
 
     def resume(self, now: float) -> None:
         """Take up the labels that still run, and what changed while the sink was away."""
+        self._first_labels = None  # the labels may have been dated anew
         for label in [] if self._store.in_doubt else self._store.labels(self._name, now):
             self._zone.advance(now - self._tick_s)  # or it would take the label for the past
             self._tell(*label)

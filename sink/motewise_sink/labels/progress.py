@@ -1,6 +1,5 @@
 """How far a zone has come in learning its labels, and what it waits for, in words."""
 
-import math
 from typing import Literal
 
 from msgspec import Struct
@@ -59,9 +58,9 @@ class FirstLabels:
         return Progress("one_class", text)
 
 
-def waiting(version: int | None, until: float) -> Progress:
+def waiting(version: int | None, until: float | None = None) -> Progress:
     which = "New labels are waiting for the next" if version else "Labels are waiting for the first"
-    return Progress("waiting", f"{which} training.", until if until < math.inf else None)
+    return Progress("waiting", f"{which} training.", until)
 
 
 def queued(behind: str) -> Progress:
@@ -75,7 +74,7 @@ def training(version: int | None) -> Progress:
 
 
 def failed(error: str, until: float) -> Progress:
-    return Progress("failed", f"The last {error.rstrip('.')}. It will try again.", until)
+    return Progress("failed", f"The last {error.rstrip('.')}. Another will follow.", until)
 
 
 def held(version: int | None) -> Progress:
@@ -94,11 +93,11 @@ def settled(version: int | None) -> Progress:
     return Progress("waiting", text)
 
 
-def stored(store: StoreReader, zone: str, config: ZoneConfig, now: float) -> Progress:
+def stored_progress(store: StoreReader, zone: str, config: ZoneConfig, now: float) -> Progress:
     """As far as the store tells, for when the sink cannot be asked."""
     version = store.learning(zone).version
     if actions.rollback_holds(store, zone):
         return held(version)
     if not version and (lack := FirstLabels(store, zone, config).lack(now)):
         return lack
-    return waiting(version, math.inf) if store.unlearned_s(zone, now) else settled(version)
+    return waiting(version) if store.unlearned_s(zone, now) else settled(version)

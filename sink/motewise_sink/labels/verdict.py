@@ -61,7 +61,7 @@ def judged(past: ZonePast, now: float) -> Judged:
         "live": own.live,
         "imported": import_log.last_trial(past.history, past.zone),
     }
-    classes = past.config.classes or past.history.labelled_classes(past.zone)
+    classes = past.config.classes or past.history.standing_classes(past.zone)
     verdicts = (verdict(card, basis, classes, risk) for basis, card in cards.items() if card)
     unscored = Verdict(
         "unknown",

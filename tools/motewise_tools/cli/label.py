@@ -131,7 +131,7 @@ def suggest(
 
 @app.command()
 def models(zone: Zone = None, site: SiteOption = Path()) -> None:
-    """List the models that rollback can go to, newest first."""
+    """List the models that rollback can go to, and say whether to trust the zone."""
     _open(site, zone).show_models()
 
 

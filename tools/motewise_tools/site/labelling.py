@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from motewise.core.errors import InputError
+from motewise.stream.results import ModelFigures
 from motewise.stream.zone.suggest import Suggestion
 from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import (
@@ -22,6 +23,7 @@ from motewise_sink.labels.commands import (
 from motewise_sink.labels.current import replaced_s, zone_classes
 from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.labels.suggestions import suggestions
+from motewise_sink.labels.verdict import judged
 from motewise_sink.labels.wording import by_class
 from motewise_sink.store import label_log, read_or_empty
 from motewise_sink.store.opening import open_store
@@ -54,6 +56,14 @@ def _log_line(one: label_log.Labelled) -> str:
 
 def suggestion_line(one: Suggestion) -> str:
     return f'--from "{shown(one.start)}" --to "{shown(one.end)}"  # {one.why}'
+
+
+def _figures_line(figures: ModelFigures) -> str:
+    return (
+        f"{figures.hit_rate:.0%} right, with {figures.set_size:.2f} classes in a set; from"
+        f" {spoken_length(figures.labelled_s)} in {figures.stretches:,} stretches of"
+        f" {', '.join(figures.classes)}"
+    )
 
 
 class Labelling:
@@ -116,12 +126,16 @@ class Labelling:
 
     def show_models(self) -> None:
         with read_or_empty(self._site.store.path) as history:
-            models = history.models(self._zone)
-        for model in models:
+            models = [(m, history.model_figures(m.version)) for m in history.models(self._zone)]
+            verdict = judged(ZonePast(history, self._zone, self._config), time.time()).verdict
+        for model, figures in models:
             in_use = "  (in use)" * model.active
             print(f"{model.version:>4}  {shown(model.made):<19}  {model.note}{in_use}")
+            if figures:
+                print(f"{'':<27}{_figures_line(figures)}")
         if not models:
             print(f"{self._zone} has no model yet")
+        print(f"\n{verdict.text}")
 
     def _ask(self, start: float, end: float, name: str | None) -> None:
         check_span(start, end, time.time())

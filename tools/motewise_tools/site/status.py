@@ -11,6 +11,7 @@ import msgspec
 from motewise.core.errors import InputError
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.labels.current import running_label
+from motewise_sink.labels.progress import stored_progress
 from motewise_sink.messages import millis
 from motewise_sink.store import StoreReader, read_or_empty, updates
 from motewise_sink.store.lock import is_running
@@ -76,6 +77,9 @@ def lines(status: Status) -> Iterator[str]:
 def _learning_lines(zone: Status) -> Iterator[str]:
     model = f"model {zone['model_version']}" if zone["model_version"] else "no model yet"
     yield f"  {model}" + (zone["training_note"] and f"; last training: {zone['training_note']}")
+    if (learning := zone["learning"])["state"] != "current":
+        until = f" It starts at {shown(learning['until'] / 1000)}." if learning["until"] else ""
+        yield f"  {learning['text']}{until}"
     for hint in zone["hints"]:
         basis = f"from {hint['stretches']} stretches" if hint["stretches"] else "as stated"
         means = f"{hint['when']} means {' or '.join(hint['means'])}"
@@ -142,6 +146,7 @@ def _stored_zone(site: Site, history: StoreReader, name: str, now: float) -> Sta
         "label_until": millis(label.changes_at) if label.name else None,
         "model_version": learning.version,
         "training_note": learning.note,
+        "learning": msgspec.to_builtins(stored_progress(history, name, config, now)),
         "hints": _stored_hints(history, config, learning.version) if config.hints else [],
     }
 

@@ -38,26 +38,23 @@ class RetrainSchedule:
     def due(self, now: float) -> bool:
         return now >= self.due_at()
 
-    @property
-    def is_pending(self) -> bool:
-        return bool(self._pending)
-
     def due_at(self, running: range = range(0)) -> float:
         """When training is due, if only the ticks of a `running` label are still to come."""
-        if not self._pending:
+        if not self._pending and not running:
             return math.inf
         if self._grown():
             return -math.inf
         if self._ration_s == math.inf:  # its owner asks for the rest
             return math.inf
-        paused_at = self._paused_at
+        paused_at, overdue_at, grown_at = self._paused_at, self._overdue_at, math.inf
         if running:
             paused_at = (running.stop + 1) * self._tick_s + self._pause_s
-        unrationed_at = self._spent_until - (BURST - 1) * self._ration_s
-        grown_at = math.inf
+        if not self._pending:
+            overdue_at = (running.start + 1) * self._tick_s + BURST * self._ration_s
         if len(running) >= self._lacking:
             grown_at = (running.start + self._lacking) * self._tick_s
-        return min(max(paused_at, unrationed_at), grown_at, self._overdue_at)
+        unrationed_at = self._spent_until - (BURST - 1) * self._ration_s
+        return min(max(paused_at, unrationed_at), grown_at, overdue_at)
 
     def started(self, now: float) -> None:
         if not self._grown():
