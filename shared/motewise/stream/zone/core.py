@@ -64,15 +64,14 @@ class Zone:
 
     @property
     def running_ticks(self) -> range:
-        """The ticks to come, from the next on, that a running label covers."""
-        tick = self._bucket.next_tick or 0
-        end = FOR_EVER
-        for first, stop, name in reversed(self._running):
-            if first <= tick < stop:
-                return range(tick, int(min(stop, end)) if name else tick)
-            if first > tick and name is None:
-                end = min(end, first)
-        return range(0)
+        """Those still to be answered that the running label covers."""
+        ticks = range(0)
+        for first, stop, name in self._running:
+            if name is not None:
+                ticks = range(max(first, self._bucket.next_tick or first), stop)
+            elif first < ticks.stop <= stop:
+                ticks = range(ticks.start, first)
+        return ticks
 
     @property
     def channel_count(self) -> int:
