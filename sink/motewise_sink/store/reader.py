@@ -241,13 +241,17 @@ class StoreReader(Database):
 
     def labelled_classes(self, zone: str) -> list[str]:
         """Those of covered labels too, which an undo can bring back."""
-        names, name = [], ""
-        standing = "WHERE zone = ? AND NOT undone AND name"
-        while later := self.row("labels", f"{standing} > ? ORDER BY name", zone, name):
+        return list(self._first_ids(zone, "NOT undone"))
+
+    def _first_ids(self, zone: str, state: str) -> dict[str, int]:
+        """By class, in alphabetical order. Each takes one look into an index."""
+        ids, name, which = {}, "", f"WHERE zone = ? AND {state} AND name"
+        while later := self.row("labels", f"{which} > ? ORDER BY name", zone, name):
             if later[4] is None or later[4] <= name:  # only a damaged index gives these
                 break
-            names.append(name := later[4])
-        return names
+            name = later[4]
+            ids[name] = self.value(f"SELECT min(id) FROM labels {which} = ?", zone, name) or 0
+        return ids
 
     def stands(self, zone: str, name: str) -> bool:
         """Whether a class has a label in force. If its newest is covered, ever more are read."""
@@ -265,8 +269,11 @@ class StoreReader(Database):
 
     def classes_by_first_use(self, zone: str) -> list[str]:
         """All that labels have named, the undone ones too."""
-        firsts = "SELECT min(id) FROM labels WHERE zone = ? AND name NOT NULL GROUP BY name"
-        return [row[4] for row in self.rows("labels", f"WHERE id IN ({firsts}) ORDER BY id", zone)]
+        firsts = [
+            *self._first_ids(zone, "NOT undone").items(),
+            *self._first_ids(zone, "undone").items(),
+        ]
+        return list(dict.fromkeys(name for name, _ in sorted(firsts, key=itemgetter(1))))
 
     def learning(self, zone: str) -> Learning:
         row = self.row("learning", "WHERE zone = ?", zone)

@@ -83,6 +83,7 @@ ALTER TABLE labels ADD COLUMN checksum INTEGER;
 ALTER TABLE actions ADD COLUMN checksum INTEGER;
 ALTER TABLE learning ADD COLUMN checksum INTEGER;
 ALTER TABLE outbox ADD COLUMN checksum INTEGER;
+CREATE INDEX undone_by_name ON labels (zone, name) WHERE undone;
 CREATE TABLE pruned (  -- time whose readings are gone
     zone TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, checksum INTEGER);
 CREATE INDEX pruned_by_time ON pruned (zone, end);
