@@ -75,7 +75,7 @@ def test_the_report_has_the_target_the_dates_and_a_verdict_on_later_labels(tmp_p
         past.commit()
         return views.report(ZonePast(past.store, "hall", past.site.zones["hall"]), past.at(500))
 
-    with Past(write_site(tmp_path, more="risk = 0.1"), start=START) as past:
+    with Past(write_site(tmp_path, classes=(), more="risk = 0.1"), start=START) as past:
         assert (report()["target"], report()["verdict"].grade) == (0.9, "unknown")
         past.label((past.at(0), past.at(20), "busy"))
         past.live("busy", 20, "empty")

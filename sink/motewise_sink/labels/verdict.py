@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from motewise.stream.cards import Card
+from motewise_sink.labels.classes import ZoneClasses
 from motewise_sink.labels.report_card import COMMONEST, report
 from motewise_sink.store import import_log
 from motewise_sink.store.past import ZonePast
@@ -61,7 +62,7 @@ def judged(past: ZonePast, now: float) -> Judged:
         "live": own.live,
         "imported": import_log.last_trial(past.history, past.zone),
     }
-    classes = past.config.classes or past.history.standing_classes(past.zone)
+    classes = ZoneClasses(past.history, past.zone, past.config.classes).names
     verdicts = (verdict(card, basis, classes, risk) for basis, card in cards.items() if card)
     unscored = Verdict(
         "unknown",
