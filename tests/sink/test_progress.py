@@ -51,6 +51,13 @@ def test_it_says_what_the_first_training_lacks_with_or_without_a_sink():
     assert label(rig, (*rig.live("busy", 2), "busy")).text == "It is training its first model."
 
 
+def test_among_many_labels_an_old_one_of_a_second_class_counts():
+    rig = Rig(trainer=Untrained())
+    many = [(T0 - 60 * n, T0 - 60 * n + 30, "busy") for n in range(1, 200)]
+    assert label(rig, *many).state == "one_class"
+    assert label(rig, (T0 - 90_000, T0 - 89_000, "empty")).until == rig.now
+
+
 def test_with_hints_and_no_labels_it_says_that_the_hints_answer():
     zone = hall(hints=[HintConfig(source="a", channel="x", above=23, means="busy")])
     learning = Rig(Site(zones={"hall": zone})).status().learning

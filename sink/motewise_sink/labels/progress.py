@@ -1,5 +1,6 @@
 """How far a zone has come in learning its labels, and what it waits for, in words."""
 
+import math
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +9,9 @@ from motewise.stream.labels import MIN_ROWS_A_CLASS, first_tick_from
 from motewise_sink.config import ZoneConfig
 from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.store import StoreReader, actions
+from motewise_sink.store.past import ZonePast
+
+COUNTED_LABELS = 100  # of more, only a training can tell whether they are enough
 
 State = Literal["no_labels", "one_class", "waiting", "training", "current", "held", "failed"]
 
@@ -23,10 +27,13 @@ class FirstLabels:
 
     def __init__(self, store: StoreReader, zone: str, config: ZoneConfig) -> None:
         self._config = config
-        self._ticks: dict[str, list[int]] = {}  # the earliest of each class
-        for start, end, name in store.labels(zone):
-            if name in (config.classes or [name]):
-                ticks = self._ticks.setdefault(name, [])
+        named = (n for n in store.labelled_classes(zone) if n in (config.classes or [n]))
+        # The earliest ticks of each class.
+        self._ticks: dict[str, list[int]] = {n: [] for n in named if store.stands(zone, n)}
+        since = ZonePast(store, zone, config).labels_since(COUNTED_LABELS)
+        self._are_many = since > -math.inf
+        for start, end, name in () if self._are_many else store.labels(zone):
+            if (ticks := self._ticks.get(name)) is not None:
                 first, stop = (first_tick_from(at, config.tick_s) for at in (start, end))
                 ticks += range(first, stop)[: MIN_ROWS_A_CLASS - len(ticks)]
 
@@ -38,6 +45,9 @@ class FirstLabels:
             return Progress("no_labels", text)
         if len(self._ticks) == 1:
             return self._second_class()
+        return None if self._are_many else self._short_classes(now)
+
+    def _short_classes(self, now: float) -> Progress | None:
         ticks = self._ticks
         two = sorted(ticks, key=lambda name: (-len(ticks[name]), ticks[name][-1:]))[:2]
         least = spoken_length(MIN_ROWS_A_CLASS * self._config.tick_s)

@@ -68,11 +68,11 @@ class ZonePast:
             )
         ]
 
-    def labels_since(self) -> float:
-        """The time that the newest MAX_LABELS labels go back to."""
+    def labels_since(self, count: int = MAX_LABELS) -> float:
+        """The time that the newest `count` labels go back to."""
         reach = self.history.time(
             "SELECT reach FROM labels WHERE zone = ? ORDER BY reach DESC LIMIT 1 OFFSET ?",
-            *(self.zone, MAX_LABELS),
+            *(self.zone, count),
         )
         return -math.inf if reach is None else reach
 
