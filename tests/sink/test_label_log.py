@@ -145,12 +145,14 @@ def test_a_wrong_year_is_told_what_it_replaces_and_what_has_no_readings():
     rig, year_s = Rig(SITE), 365 * 86400
     start, end = rig.live("busy", 60)
     do(rig.store, LabelSpans([(start - 7200, start, "a"), (start, end, "b")]), end)
-    past = ZonePast(rig.store, "hall", SITE.zones["hall"], rig.store.unwritten())
+    rig.gateway.commit(end)
+    past = ZonePast(rig.store, "hall", SITE.zones["hall"])
 
     def stretch(first):
         return views.stretch(past, Stretch(round(first * 1000), round(end * 1000)), end)
 
-    assert stretch(start - 600) == {"labelled_ms": {"a": 6e5, "b": 6e5}, "unread_ms": 6e5}
-    assert stretch(end - year_s)["unread_ms"] == pytest.approx((year_s - 600) * 1000, rel=0.002)
+    # The first frame comes 2 s in.
+    assert stretch(start - 600) == {"labelled_ms": {"a": 6e5, "b": 6e5}, "unread_ms": 602_000}
+    assert stretch(end - year_s)["unread_ms"] == (year_s - 598) * 1000
     reply = do(rig.store, LabelSpans([(end - year_s, end, "b")]), end)
     assert reply.text.startswith("labelled 8,760 h as b, in place of 2 h of a; no readings are")

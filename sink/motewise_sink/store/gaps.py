@@ -51,10 +51,14 @@ def unread_s(past: ZonePast, labels: list[Label]) -> float:
     total_s, tick_s = sum(end - start for start, end, _ in labels), past.config.tick_s
     shortest_s = max(SHORTEST_PART_S, tick_s, longest_standing_s(sources, tick_s))
     part_s = max(total_s / PROBES, shortest_s)
+    first, _ = store.extent(zone) or (0, 0)
 
     def parts(start: float, end: float) -> Iterable[tuple[float, float]]:
         count = max(int((end - start) // part_s), 1)
-        return pairwise([*(start + (end - start) * i / count for i in range(count)), end])
+        cuts = {start + (end - start) * i / count for i in range(count)}
+        if start + shortest_s < first < end:  # as with a mistyped year
+            cuts.add(first)
+        return pairwise([*sorted(cuts), end])
 
     def has_readings(start: float, end: float) -> bool:
         frame = "SELECT 1 FROM frames WHERE zone = ? AND at >= ? AND at < ?"

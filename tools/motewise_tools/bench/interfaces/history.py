@@ -31,6 +31,7 @@ COMMANDS = {
     "label was": "label was busy --from '3h ago' --for 20min",
     "label clear": "label clear --from '3h ago' --for 10min",
     "label undo": "label undo",
+    "label redo": "label redo",
     "label rollback": "label rollback",
     "retire": f"retire source {lived_site.FORMER_NODE}",
     "export of a day": "export --from '1d ago' --out day",
