@@ -68,3 +68,14 @@ def test_a_door_that_has_never_spoken_is_a_trouble_after_a_day(start):
     assert rig.status().sources[0].state == "waiting"
     rig.run(2 * 3600, step_s=3600)
     assert [trouble.source for trouble in rig.status().troubles] == ["air", "door"]
+
+
+def test_a_door_that_came_back_just_before_a_crash_is_not_taken_for_dead(start):
+    slow = SITE.replace("alert_after_s = 60", "alert_after_s = 600")
+    rig = start(slow)
+    rig.say("door/up", "offline")
+    rig.run(70)
+    rig.say("door/up", "online")
+    rig.say("door", 1)
+    rig = start(slow, away_s=30)
+    assert not rig.status().troubles

@@ -23,7 +23,7 @@ def start(store=None, now=T0, site=SITE):
 
 
 def restarted(rig, away_s):
-    rig.gateway.commit(rig.now)
+    rig.gateway.stop(rig.now)
     return start(rig.store, rig.now + away_s, rig.site)
 
 
@@ -106,6 +106,16 @@ def test_a_dead_node_stays_as_it_was_through_a_restart(will):
     assert published(rig) == {(alert,)}
     rig.live("busy", 1)
     assert rig.status().alerts == []
+
+
+def test_a_node_that_has_just_fallen_silent_is_still_so_after_a_restart():
+    rig = start(site=Site(zones={"hall": hall(alert_after_s=6000)}))
+    rig.live("busy", 5)
+    rig.live("busy", 3, nodes="a")
+    rig = restarted(rig, 100)
+    for node in "ab":
+        rig.up(node, "status", b"online", retained=True)
+    assert (states(rig), troubles(rig)) == (["unreachable", "silent"], [("b", "silent", False)])
 
 
 def test_the_wills_of_a_broker_that_restarts_with_the_sink_blame_no_node():

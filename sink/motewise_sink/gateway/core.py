@@ -112,6 +112,7 @@ class Gateway:
         kept = {name: runner for name, runner in zones.items() if runner.suits(wanted)}
         for runner in zones.values():
             runner.save_past()
+            runner.troubles.save(now)
         self.require_commit(now)
         self._follow_actions(now)
         renamed = adopt(site, self.store, now)
@@ -226,6 +227,12 @@ class Gateway:
         out = self._out.copy()
         self._out.clear()
         return out
+
+    def stop(self, now: float) -> None:
+        """The last commit, with what the next start should know."""
+        for runner in self.zones.values():
+            runner.troubles.save(now)
+        self.commit(now)
 
     def commit(self, now: float) -> bool:
         """Write what waits, then confirm it. Returns whether the store took it."""

@@ -10,6 +10,7 @@ from motewise_sink.config.devices import DeviceConfig
 from motewise_sink.config.home_assistant import EntityConfig
 from motewise_sink.gateway.adapter import MAX_AWAY_S
 from motewise_sink.gateway.ports import Ports
+from motewise_sink.gateway.presence import Outage
 from motewise_sink.gateway.sources import SourceRunner
 from motewise_sink.gateway.status import SourceStatus
 from motewise_sink.messages import Readings, encode
@@ -39,6 +40,11 @@ class DeviceRunner(SourceRunner):
     def is_current(self) -> bool:
         """Whether its zone has had its readings since it was last away."""
         return self.presence.is_current and self.presence.said == "online"
+
+    def resume(self, outage: Outage | None, now: float) -> None:
+        # A crash can keep the report that ended an outage, and a steady device will not repeat it.
+        is_over = outage and (self._ports.store.last_heard(self.name) or 0) > outage.since
+        super().resume(None if is_over else outage, now)
 
     def status(self, now: float) -> SourceStatus:
         return replace(super().status(now), units=self._units, on_change=self.source.on_change)

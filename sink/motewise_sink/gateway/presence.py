@@ -89,8 +89,8 @@ class Presence:
     def state(self, is_linked: bool, now: float) -> str:
         if outage := self.outage(is_linked, now):
             return outage.state
-        is_overdue = now - (self._heard_at or now) > SILENT_AFTER_MISSED * self.interval_s
-        if not is_linked or is_overdue or self.said == "offline":
+        is_overdue = now - (self.last_seen or now) > SILENT_AFTER_MISSED * self.interval_s
+        if not is_linked or is_overdue and self.said != "waiting" or self.said == "offline":
             return "unreachable"
         return self.said
 

@@ -115,8 +115,6 @@ class Roster:
                 presence.regain_link(now)
             else:
                 presence.lose_link(sound_until, now)
-        for zone in self._zones:
-            zone.troubles.inspect_soon()
 
     def succeed(self, previous: "Roster", now: float) -> None:
         """Tell the sources what a reload has changed for them."""

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Self
 
 from motewise.core import protocol
@@ -36,7 +36,6 @@ class SourceRunner:
         self._ports, self._zone_name, self._zone = ports, zone_name, zone
         self._rate = RateLimit(ports.site.limits.messages_per_s)
         self.presence = Presence(self._interval_s, now)
-        self.on_offline: Callable[[], None] = lambda: None
         self._gaps: dict[str, float] = {}  # when each began
         self._why: dict[str, str] | None = None  # the causes of gaps
         self._frames = 0
@@ -140,7 +139,6 @@ class SourceRunner:
     def _go_offline(self, now: float) -> None:
         self.presence.say("offline", now)
         self._zone.silence(self.name, now)
-        self.on_offline()
 
     def _faults_while_heard(self) -> Iterable[Fault]:
         for channel, value in self.readings.items():

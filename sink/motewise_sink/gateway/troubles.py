@@ -46,7 +46,6 @@ class Troubles:
     ) -> None:
         self.alerts = alerts
         self.due = -math.inf  # when to `inspect`
-        self._round_at = now  # of the regular inspections, which no extra one may put off
         self._store, self._fact = store, f"troubles {zone}"
         self._after_s, self._sources, self._zone_faults = alert_after_s, sources, zone_faults
         self._found_at: dict[Key, float] = {}
@@ -56,27 +55,21 @@ class Troubles:
         alerts.resume(self._stored.alerts)
         for name, source in sources.items():
             source.resume(self._stored.outages.get(name), now)
-            source.on_offline = self.inspect_soon
 
     def take_over(self, previous: Self) -> None:
         self.alerts, self._found_at = previous.alerts, previous._found_at
 
-    def inspect_soon(self) -> None:
-        self.due = -math.inf
-
     def clock_jumped(self, jump_s: float) -> None:
         self._found_at = {key: at + jump_s for key, at in self._found_at.items()}
-        self.due = self._round_at = -math.inf
+        self.due = -math.inf
 
     def inspect(self, now: float) -> None:
         """Raise an alert for each fault that every inspection has found for `alert_after_s`."""
-        if now >= self._round_at:
-            self._round_at = now + self._after_s / INSPECTIONS_PER_ALERT
-        self.due = self._round_at
+        self.due = now + self._after_s / INSPECTIONS_PER_ALERT
         found = dict(self._find(now))
         self._found_at = {key: self._found_at[key] for key in found}
-        self.alerts.replace({k: a for k, a in found.items() if self._is_alert(k, a, now)})
-        self._save(now)
+        self.alerts.replace({k: a for k, a in found.items() if self._is_alert(a, now)})
+        self.save(now)
 
     def present(self, now: float) -> list[Trouble]:
         """All that is an alert or would become one, the worst first."""
@@ -88,6 +81,14 @@ class Troubles:
                 since = (raised or found).since
                 troubles.append(Trouble(found.source, found.kind, found.text, since, bool(raised)))
         return sorted(troubles, key=lambda each: (WORST_FIRST.index(each.kind), each.since))
+
+    def save(self, now: float) -> None:
+        outages = {name: o for name, each in self._sources.items() if (o := each.outage(now))}
+        state = _Stored(self.alerts.active, outages)
+        if state != self._stored and self._store.has_room:
+            patience_s = math.inf if state.alerts == self._stored.alerts else SOON_S
+            self._store.set_fact(self._fact, encode(state), patience_s)
+            self._stored = state
 
     def _find(self, now: float) -> Iterator[tuple[Key, Alert]]:
         for alert in self.alerts.active:
@@ -104,18 +105,10 @@ class Troubles:
                 since = source and source.began(kind, channel, now) or since
                 yield key, Alert(kind, text, millis(since), name, channel)
 
-    def _is_alert(self, key: Key, found: Alert, now: float) -> bool:
-        if self.alerts.get(key):
+    def _is_alert(self, found: Alert, now: float) -> bool:
+        if self.alerts.get(found.key):
             return True
         source = self._sources.get(found.source or "")
         if source and source.is_excused(now):
             return False
-        return now - self._found_at[key] >= self._after_s
-
-    def _save(self, now: float) -> None:
-        outages = {name: o for name, each in self._sources.items() if (o := each.outage(now))}
-        state = _Stored(self.alerts.active, outages)
-        if state != self._stored and self._store.has_room:
-            patience_s = math.inf if state.alerts == self._stored.alerts else SOON_S
-            self._store.set_fact(self._fact, encode(state), patience_s)
-            self._stored = state
+        return now - self._found_at[found.key] >= self._after_s

@@ -141,7 +141,7 @@ class GatewayLoop:
                     self._serve_calls()
                     self._link.publish(gateway.advance(self._time.now()))
                     self._link.wait(gateway.due - self.clock.now())
-            gateway.commit(self._time.now())
+            gateway.stop(self._time.now())
             self._link.publish(gateway.outgoing())
             self._ended.set_result(None)
         except BaseException as error:

@@ -51,7 +51,7 @@ class VirtualSink:
         self.gateway.connected(self.now())
 
     def stop(self) -> None:
-        self.gateway.commit(self.now())
+        self.gateway.stop(self.now())
         self.gateway.close()
         self.store.close()
 
