@@ -27,7 +27,7 @@ def test_no_command_or_route_is_left_out():
     left_out = {name for name, command in commands.items() if command not in timed}
     # Two groups, one that needs a board, and one that has a benchmark of its own.
     assert left_out == {"label", "bench", "flash", "import"}
-    assert sorted(routes.ROUTES) == sorted(route.path for route in Api(None, None).routes())
+    assert sorted(routes.ROUTES) == sorted(route.path for route in Api(None, None, None).routes())
 
 
 @pytest.mark.parametrize(
