@@ -345,3 +345,16 @@ def test_the_api_leads_from_old_names_to_the_present_ones(file):
     ]
     renamed, _ = after(T0 + 5000, ("zone", "foyer", "hall", None))
     assert renamed == {"lobby": "hall", "foyer": "hall"}
+
+
+@pytest.mark.parametrize(("kind", "old", "new"), RENAMES)
+def test_a_rename_keeps_the_models_though_the_names_now_sort_otherwise(
+    motewise, file, kind, old, new
+):
+    motewise("rename", *arguments(kind, old, new))
+    site, zone = load_site(file), new if kind == "zone" else "hall"
+    with Store(site.store.path) as store:
+        version = store.learning(zone).version
+        Rig(site, store, T0 + 1000).live("empty", 3, nodes=["b"])
+        learning = store.learning(zone)
+    assert (learning.version, learning.note) == (version, "no new labels")

@@ -67,9 +67,9 @@ def _cause(
     """Why the old models are out of date; empty if they are not."""
     if not old.summary.suits(settings):
         return "the settings changed"
-    if old.classes != history.classes:
+    if set(old.classes) != set(history.classes):  # a rename can change their order
         return "the classes changed"
-    if old.summary.channels != history.channels:
+    if set(old.summary.channels) != set(history.channels):
         return "the sensors changed"
     if not all(source.takes(old.node_models.get(source.name, b"")) for source in sources):
         return "a node's model was too large for it"
