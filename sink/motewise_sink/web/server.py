@@ -18,6 +18,7 @@ from motewise_sink.config.schema import WebConfig
 from motewise_sink.runtime.loop import GatewayLoop
 from motewise_sink.web.address import local_url, site_token
 from motewise_sink.web.api import ERROR_HANDLERS, Api, Switches
+from motewise_sink.web.cut_short import CutShort
 from motewise_sink.web.guard import Guard
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class WebServer:
             ],
             middleware=[
                 Middleware(Guard, config=self._config, token=site_token(self._config)),
+                Middleware(CutShort),
                 Middleware(GZipMiddleware, compresslevel=1),
             ],
             exception_handlers=ERROR_HANDLERS,
