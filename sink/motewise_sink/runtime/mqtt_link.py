@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 30
 RETRY_S = (0.1, 5.0)  # the first and the longest wait
-READ_SLICE_S = 0.01  # reading stops this often, for answers that are due
+READ_SLICE_S = 0.005  # reading stops this often, for what it has read and answers that are due
 FILTERS_PER_PACKET = 50
 
 _T = TypeVar("_T")
@@ -48,6 +48,7 @@ class BrokerLink:
         self._dial_at = 0.0
         self._retry_s = RETRY_S[0]
         self._received = 0
+        self._inbox: list[tuple[str, bytes, bool]] = []
         self._poller = Poller(self._read)
         client.will_set(will.topic, will.payload, qos=1, retain=True)
         client.on_connect = self._connected
@@ -115,15 +116,22 @@ class BrokerLink:
         self.wake()
 
     def _read(self, client: mqtt.Client) -> None:
-        """paho reads one packet a call."""
+        """paho reads one packet a call. Messages are handed on in runs, which suits the caches."""
         until = time.monotonic() + READ_SLICE_S
         while True:
             before = self._received
             client.loop_read()
             if self._received == before or time.monotonic() > until:
-                return
+                break
+        self._hand_on()
+
+    def _hand_on(self) -> None:
+        inbox, self._inbox = self._inbox, []
+        for message in inbox:
+            self.on_message(*message)
 
     def _fail(self, trouble: str) -> None:
+        self._hand_on()
         self._dial_at = time.monotonic() + self._retry_s
         self._retry_s = min(2 * self._retry_s, RETRY_S[1])
         self.on_trouble(trouble)
@@ -150,6 +158,7 @@ class BrokerLink:
         self._unanswered.discard(mid)
 
     def _ready(self) -> None:
+        self._hand_on()
         self._retry_s = RETRY_S[0]
         log.info("connected to %s", self._where)
         self.on_ready()
@@ -160,7 +169,9 @@ class BrokerLink:
 
     def _message(self, client: Any, _: Any, message: mqtt.MQTTMessage) -> None:
         self._received += 1
-        self.on_message(message.topic, bytes(message.payload), message.retain)
+        self._inbox.append((message.topic, bytes(message.payload), message.retain))
+        if message.qos:  # paho acknowledges it as soon as this returns
+            self._hand_on()
 
 
 def _packets(filters: list[_T]) -> list[list[_T]]:
