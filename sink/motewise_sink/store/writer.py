@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import msgspec
 
 from motewise.stream.results import ModelFigures, Outcome, Replace, Withdraw
 from motewise_sink.store import receipts, schema
-from motewise_sink.store.database import Database
+from motewise_sink.store.database import Database, Row
 from motewise_sink.store.reader import Learning, StoreReader
 from motewise_sink.store.rows import checksum
 from motewise_sink.store.unwritten import AnswerRow, FrameRow, Unwritten
@@ -124,18 +124,15 @@ class Store(StoreReader):
         """Write all that waits. On sqlite3.Error nothing is written, and it all still waits."""
         with self.transaction() as db:
             db.executemany(
-                "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [(*frame, checksum(*frame)) for frame in self._frames],
+                "INSERT INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", _checked(self._frames)
             )
             # The first answer stands: a report card must not see one made with hindsight.
             db.executemany(
-                "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)",
-                [(*answer, checksum(*answer)) for answer in self._answers],
+                "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?)", _checked(self._answers)
             )
-            db.executemany(
-                "INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, NULL)",
-                [(*key, now, msgspec.json.encode(edges)) for key, edges in self._receipts.items()],
-            )
+            seen = float(now)
+            rows = [(*key, seen, msgspec.json.encode(each)) for key, each in self._receipts.items()]
+            db.executemany("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?, ?)", _checked(rows))
             self.write_facts({} if self.in_doubt else {"clock": now})
             for statement, arguments in self._writes:
                 db.execute(statement, arguments)
@@ -202,6 +199,11 @@ class Store(StoreReader):
         # If they are damaged, a frame that comes again is stored twice, and none is lost.
         row = self.row("receipts", "WHERE source = ? AND boot = ?", source, boot)
         return row[-1] if row else []
+
+
+def _checked(rows: Iterable[Row]) -> list[Row]:
+    """With their checksums. A trigger would add them too, but it writes each row twice."""
+    return [(*row, checksum(*row)) for row in rows]
 
 
 def read_or_empty(path: Path) -> StoreReader:
