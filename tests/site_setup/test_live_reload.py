@@ -1,7 +1,9 @@
 """A running sink, with its own Mosquitto, while its files are edited."""
 
+import gc
 import socket
 import threading
+import weakref
 from contextlib import contextmanager
 
 import httpx
@@ -102,6 +104,17 @@ def test_the_broker_and_the_page_move_and_the_sink_takes_a_new_name(file):
             wait_for(lambda: is_confirmed(node, 0))
             wait_for(lambda: home.payloads("motewise/sink/attic/status") == [b"online"])
         assert httpx.get(f"http://127.0.0.1:{page}/health", trust_env=False).json()["ok"]
+
+
+def test_a_zone_that_an_edit_replaces_is_freed_though_it_was_set_aside(file):
+    with watching_sink(file) as sink:
+        zone = sink.call(lambda gateway, now: weakref.ref(gateway.zones["hall"].zone))
+        gc.freeze()
+        try:
+            edit(file, "risk = 0.05", "risk = 0.2")
+            wait_for(lambda: zone() is None, "the old zone to be freed")
+        finally:
+            gc.unfreeze()
 
 
 def test_check_notices_that_a_needed_mosquitto_is_missing(file, monkeypatch):

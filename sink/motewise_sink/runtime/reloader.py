@@ -9,6 +9,7 @@ from typing import Protocol, Self
 from motewise.core.errors import InputError
 from motewise_sink.config import Site
 from motewise_sink.config.watched import WatchedSite
+from motewise_sink.runtime import garbage
 
 log = logging.getLogger(__name__)
 
@@ -59,4 +60,5 @@ class Reloader:
         else:
             self._watched.accept(site)
             self._sink.alert("site", None)
+            garbage.collect_set_aside()
             log.info("reloaded %s", self._watched.file)

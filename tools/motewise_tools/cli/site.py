@@ -1,6 +1,5 @@
 """Setting a site up, running it and looking after it."""
 
-import gc
 import json
 import logging
 import signal
@@ -167,6 +166,7 @@ def run_sink(
         return
 
     from motewise.stream.results import Answer
+    from motewise_sink.runtime import garbage
     from motewise_sink.sink import Sink
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T")
@@ -186,8 +186,7 @@ def run_sink(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sink.stop())
     with sink:
-        gc.freeze()  # or each full collection would walk the models, and hold answers up
-        gc.set_threshold(20_000)  # waiting frames are many, and are freed without it
+        garbage.set_aside()
         sink.wait()
     log.info("stopped")
 
