@@ -19,7 +19,7 @@ from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.live import LiveFleet
 from motewise_tools.simulation.scene import Moment, Scene
 from motewise_tools.simulation.target import clients_for
-from support.browser import chromium, open_page
+from support.browser import chromium, open_page, press
 from support.home_assistant import Dashboard
 from support.sink import Observer, wait_for
 from support.sites import MOTEWISE, edit, motewise, site_mosquitto
@@ -138,11 +138,11 @@ def label_in_browser(site, room, user, board):
     with chromium() as browser, open_page(browser, url) as page:
         for name in ("empty", "busy") * 2:
             room.state = name
-            page.locator("#now-classes").get_by_text(name).click()
+            press(page.locator("#now-classes").get_by_text(name))
             wait_for(lambda name=name: board.state(LABEL) == name, "the selector to follow")
             wait_ticks(user, LABELLED_TICKS)
-            page.get_by_text("End it").click()
-            expect(page.locator("#running")).to_be_empty()
+            press(page.get_by_text("End it"))
+            expect(page.locator("#running")).to_be_hidden()
     wait_for(lambda: board.state(LABEL) == "No label")
 
 
