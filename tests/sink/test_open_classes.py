@@ -36,6 +36,15 @@ def test_a_mistyped_class_vanishes(taught, ticks, mend):
     assert len(taught) < 2 or rig.status().answer.best == "busy"
 
 
+def test_an_only_class_is_no_answer():
+    rig = Rig(SITE)
+    give(rig, LabelNow("empty", 200))
+    rig.live("empty", 20)
+    rig.live("busy", 3)
+    assert {answer["best"] for answer in rig.sent("hall/answer")} == {None}
+    assert "labels of two classes" in rig.status().answer.reason
+
+
 def test_a_class_keeps_its_colour_as_others_come_and_go_and_across_restarts():
     rig = Rig(SITE)
     for start, name in enumerate(["wet", "dyr", "damp"]):

@@ -40,7 +40,7 @@ def test_it_says_what_the_first_training_lacks_with_or_without_a_sink():
     rig = Rig(trainer=Untrained())
     assert lack()[0] == "no_labels"
     label(rig, (*rig.live("empty", 20), "empty"))
-    rig.wait(1)  # its training, which is of no use, has begun
+    rig.wait(1)
     assert lack()[0] == "one_class" and "a second class, such as busy," in lack()[1]
     rig.wait(9)
     label(rig, (*rig.live("busy", 1), "busy"))
@@ -48,7 +48,36 @@ def test_it_says_what_the_first_training_lacks_with_or_without_a_sink():
     label(rig, (T0, rig.now, None))
     assert lack()[0] == "no_labels"
     rig.gateway.command("hall", Undo(), rig.now)
-    assert label(rig, (*rig.live("busy", 2), "busy")).text == "It is training its first model."
+    label(rig, (*rig.live("busy", 2), "busy"))
+    rig.wait(1)
+    assert rig.status().learning.text == "It is training its first model."
+
+
+def test_many_labels_of_one_class_do_not_put_off_the_first_model():
+    rig = Rig()
+    for _ in range(10):  # more than the ration of trainings
+        label(rig, (*rig.live("empty", 4), "empty"))
+    label(rig, (*rig.live("busy", 3), "busy"))
+    rig.wait(2)
+    assert rig.status().model_version == rig.counters["trainings"] == 1
+
+
+@pytest.mark.parametrize(("lost", "ticks"), [(0, 4), (3, 17)])
+def test_a_long_label_of_one_class_does_not_put_off_the_first_model(lost, ticks):
+    rig = Rig()
+    label(rig, (*rig.live("empty", 70), "empty"))
+    rig.gateway.command("hall", LabelNow("busy", 3600), rig.now)
+    rig.live("busy", lost, nodes=())
+    rig.live("busy", ticks + lost)
+    assert rig.status().model_version == 1
+
+
+def test_trainings_that_give_no_model_come_ever_more_seldom():
+    rig = Rig(trainer=(trainer := Fruitless()))
+    label(rig, (T0 - 400, T0 - 200, "empty"), (T0 - 200, T0, "busy"))
+    rig.gateway.command("hall", LabelNow("busy", 3600), rig.now)
+    rig.live("busy", 300)
+    assert [round((at - T0) / 10) for at in trainer.starts] == [0, 16, 16 + 48, 16 + 48 + 192]
 
 
 def test_among_many_labels_an_old_one_of_a_second_class_counts():

@@ -73,7 +73,7 @@ class Learner:
             return progress.held(self.version)
         if self.error and not self.is_training:
             return progress.failed(self.error, max(self._retry_at, now))
-        if self.version is None and (lack := self._lack(now)):
+        if lack := self._lack(now):
             return lack
         if self.is_training:
             return progress.training(self.version)
@@ -85,6 +85,9 @@ class Learner:
         return progress.settled(self.version)
 
     def _lack(self, now: float) -> Progress | None:
+        """Why the labels are not yet enough for a first model."""
+        if self.version is not None:
+            return None
         if self._first_labels is None:
             config = self._ports.site.zones[self._name]
             self._first_labels = FirstLabels(self._store, self._name, config)
@@ -190,7 +193,10 @@ class Learner:
         self._retry_at += jump_s
 
     def is_due(self, now: float) -> bool:
-        return now >= self._retry_at or not (self._held or self.error) and self._schedule.due(now)
+        if now >= self._retry_at:
+            return True
+        # A training that cannot give a model would only put off the first that can.
+        return self._schedule.due(now) and not (self._held or self.error or self._lack(now))
 
     def start(self, trainer: Trainer, sources: list[Source], last_action: int, now: float) -> None:
         """Begin a training. All that it should learn from must be committed."""
@@ -223,6 +229,8 @@ class Learner:
         self._store.set_fact(f"design {self._name}", design)
         if not isinstance(outcome, Keep):
             self.load_models(now)
+        if self.version is None:
+            self._schedule.gave_no_model()
 
     def _design(self) -> bytes:
         """All that a training takes from the site file."""

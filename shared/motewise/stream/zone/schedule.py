@@ -28,6 +28,7 @@ class RetrainSchedule:
         self._paused_at = -math.inf
         self._overdue_at = math.inf
         self._spent_until = -math.inf
+        self._tried = 0  # what counts as learned after a training that gives no model
 
     def changed(self, ticks: int, now: float) -> None:
         if not self._pending:
@@ -63,6 +64,11 @@ class RetrainSchedule:
             )
         self.learned = min(self.learned + self._pending, MAX_LABELLED_TICKS)
         self._pending = 0
+
+    def gave_no_model(self) -> None:
+        """A few more labels may be enough. It waits for more each time, as they may never be."""
+        self.learned = min(self.learned, self._tried)
+        self._tried = min(GROWTH * self._tried or FIRST_ROWS, MAX_LABELLED_TICKS)
 
     def shift(self, seconds: float) -> None:
         """Follow a step of the clock."""
