@@ -18,7 +18,8 @@ MAX_DEPTH = 16
 
 Name = Annotated[str, Meta(min_length=1, max_length=protocol.MAX_NAME_LENGTH)]
 Count = Annotated[int, Meta(ge=0, lt=1 << 53)]
-Millis = Annotated[int, Meta(ge=0, lt=1 << 47)]
+LAST_TIME = 1 << 47
+Millis = Annotated[int, Meta(ge=0, lt=LAST_TIME)]
 Value = Annotated[float, Meta(ge=-MAX_READING, le=MAX_READING)]
 Readings = dict[str, Reading]
 

@@ -172,3 +172,9 @@ def test_a_time_out_of_range_is_named(motewise, site, start):
     assert "its year" in motewise(
         "label", "was", "busy", "--from", start, "--to", "6:30", fails=True
     )
+
+
+def test_a_stretch_that_is_still_to_come_is_said_to_be(motewise, tmp_path):
+    write_site(tmp_path)
+    assert "still to come" in motewise("label", "was", "busy", "--from", "tomorrow", "--for", "1h")
+    assert "still to come" not in motewise("label", "was", "busy", "--for", "1h")

@@ -22,10 +22,12 @@ def test_a_running_sink_gives_readings_and_alerts(motewise, tmp_path, mosquitto)
     site = write_site(tmp_path, mosquitto, web, tick_s=60, more="alert_after_s = 0.2")
     with running_sink(site) as sink, Observer(*sink.address) as node:
         frame = {"v": 1, "boot": 1, "seq": 0, "up": 0, "r": {"x\x1b[2J": 21.5, "y": None}}
+        frame["r"]["lux"] = 1234567
         node.publish("motewise/node/a/up/frame", frame)
         wait_for(lambda: sink.status().zones["hall"].alerts)
         said = motewise("status", "--check", fails=True)
     assert "x?[2J=21.5" in said and "ALERT a has no reading of" in said
+    assert "lux=1234567" in said
 
 
 def test_a_sink_with_no_page_still_counts_as_running(motewise, tmp_path, mosquitto):

@@ -40,6 +40,8 @@ def test_the_page_opens_and_its_switches_kill_nodes(tmp_path):
     opened = tmp_path / "opened"
     with demo(tmp_path, BROWSER=f"sh -c 'echo %s > {opened}'") as lines:
         url = wait_for(lambda: opened.exists() and opened.read_text().strip())
+        zones = httpx.get(url + "api/zones", timeout=60, trust_env=False).json()["zones"]
+        assert not any(zone["learning"]["state"] == "no_labels" for zone in zones)
         flip = {"name": "lab-mic", "alive": False}
         httpx.post(url + "api/switches", json=flip, timeout=60, trust_env=False).raise_for_status()
         assert any("dead: lab-mic" in line for line in lines)

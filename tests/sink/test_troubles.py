@@ -247,3 +247,13 @@ def test_waiting_is_unknown_until_a_confirmation_draws_no_backlog():
         rig.wait(11)
         seen.append(rig.status().sources[0].waiting)
     assert seen == [None, None, 0, None]
+
+
+def test_a_node_that_was_never_heard_is_told_from_one_that_has_gone():
+    rig = start()
+    rig.live("empty", 1, nodes=["a"])
+    rig.live("empty", 5, nodes=[])
+    assert {each.text.partition(";")[0] for each in brief(rig)["troubles"]} == {
+        "a is not heard from",
+        "b has sent no reading yet",
+    }

@@ -79,9 +79,12 @@ class SourceRunner:
 
     def faults(self, now: float) -> Iterable[Fault]:
         """What is wrong at this moment. A fault that lasts becomes an alert."""
-        if self.outage(now):
-            return [("silent", None, f"{self.name} is not heard from; check its power and network")]
-        return self._faults_while_heard()
+        if not (outage := self.outage(now)):
+            return self._faults_while_heard()
+        text = "is not heard from; check its power and network"
+        if not outage.last_seen:
+            text = "has sent no reading yet; check that it is set up and switched on"
+        return [("silent", None, f"{self.name} {text}")]
 
     def began(self, kind: str, channel: str | None, now: float) -> float | None:
         """When a fault did, if that is known."""

@@ -31,8 +31,8 @@ _BASES = {
     "imported": "on the held-back part of its imported history",
 }
 _LABEL_ANSWERED = "Label more of the time that it has answered"
-_LABEL_WRONG = "Label the times when it was wrong"
-_LABEL_UNSURE = "Label the times when it was unsure, or add a sensor that tells the classes apart"
+_LABEL_WRONG = "Label the times when it is wrong"
+_LABEL_UNSURE = "Label the times when it is unsure, or add a sensor that tells the classes apart"
 
 
 class Verdict(Struct):
@@ -66,8 +66,7 @@ def judged(past: ZonePast, now: float) -> Judged:
     verdicts = (verdict(card, basis, classes, risk) for basis, card in cards.items() if card)
     unscored = Verdict(
         "unknown",
-        "No answer has been scored yet. Once the zone gives answers, label some of the time that"
-        " it has answered.",
+        "No answer has been scored yet. That takes labels on time that the zone has answered.",
     )
     return Judged(1 - risk, next(verdicts, unscored), *cards.values())
 

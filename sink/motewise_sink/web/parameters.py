@@ -7,10 +7,10 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 
 from motewise.core.errors import InputError
+from motewise_sink.messages import LAST_TIME
 
 MAX_COLUMNS = 600
 MAX_WINDOW_DAYS = 92
-LAST_TIME = 1 << 47  # as in messages
 
 
 class Flip(Struct, forbid_unknown_fields=True):

@@ -36,7 +36,9 @@ def run_demo(
 
     stop = Stop(seconds)
     with Demo(typer.echo, page=not headless, seed=seed) as demo:
-        if demo.url:
+        while not (stop or demo.is_labelled):  # or the page would open by asking for labels
+            demo.step()
+        if demo.url and not stop:
             typer.echo(f"The live page is at {demo.url} and Ctrl-C ends the demo.")
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[demo.url], daemon=True).start()

@@ -38,6 +38,7 @@ class Demo:
     url: str | None = None  # of the page
 
     def __init__(self, say: Callable[[str], None], page: bool, seed: int = 0) -> None:
+        self.is_labelled = False
         self.learned: set[str] = set()
         self._say, self._page = say, page
         self._scenes = building(seed=seed, step_s=DAY_S / TICKS_A_DAY)
@@ -48,7 +49,6 @@ class Demo:
         self._switches = Switches(self._fleet, self._scenes)
         self._alive = self._switches.states()
         self._answers: SimpleQueue[tuple[str, Answer]] = SimpleQueue()
-        self._labelled = False
         self._shown: dict[str, object] = {}
 
     def __enter__(self) -> Self:
@@ -73,7 +73,7 @@ class Demo:
         self._live.step()
         if not self._sink.running:
             self._sink.wait()
-        if not self._labelled and self._backlog_is_in():
+        if not self.is_labelled and self._backlog_is_in():
             self._label_the_past()
         for _ in range(self._answers.qsize()):
             self._show(*self._answers.get())
@@ -86,7 +86,7 @@ class Demo:
     def _note(self, truth: Truth) -> None:
         truths = self._truths[truth.zone]
         truths.append(truth)
-        if self._labelled:
+        if self.is_labelled:
             del truths[:-PAST_TICKS]
 
     def _backlog_is_in(self) -> bool:
@@ -95,7 +95,7 @@ class Demo:
         return max(waiting, default=PAST_TICKS) < PAST_TICKS / 40
 
     def _label_the_past(self) -> None:
-        self._labelled = True
+        self.is_labelled = True
         for zone, truths in self._truths.items():
             runs = [list(run) for _, run in groupby(truths[:PAST_TICKS], lambda truth: truth.name)]
             spans = [(run[0].start, run[-1].end, run[0].name) for run in runs]
@@ -114,7 +114,7 @@ class Demo:
         learning = None if zone in self.learned else self._sink.status(zone).zones[zone].learning
         note = learning.text if learning and learning.state != "current" else answer.reason
         gist = set(answer.classes), answer.dead, note if learning else truth
-        if self._labelled and gist != self._shown.get(zone):
+        if self.is_labelled and gist != self._shown.get(zone):
             self._shown[zone] = gist
             said = " | ".join(name for name in answer.proba if name in answer.classes)
             self._tell(f"{zone:<6}  {said:<25}  truth: {truth:<7}  {note}")

@@ -86,7 +86,8 @@ class Labelling:
         if not yes and sys.stdin.isatty():  # a script is told afterwards, and can undo
             self._ask(first, last, name)
         self._carry_out(LabelSpans([(first, last, name)]))
-        print(f"from {shown(first)} to {shown(last)}")
+        to_come = ", which is still to come" * (first > time.time())
+        print(f"from {shown(first)} to {shown(last)}{to_come}")
 
     def import_table(self, file: Path, options: TableOptions) -> None:
         from motewise_tools.site.intervals import read_intervals  # only this needs pandas

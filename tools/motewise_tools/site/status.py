@@ -75,8 +75,8 @@ def lines(status: Status) -> Iterator[str]:
 
 
 def _learning_lines(zone: Status) -> Iterator[str]:
-    model = f"model {zone['model_version']}" if zone["model_version"] else "no model yet"
-    yield f"  {model}" + (zone["training_note"] and f"; last training: {zone['training_note']}")
+    note = zone["training_note"] and f"; last training: {zone['training_note']}"
+    yield f"  model {zone['model_version']}{note}" if zone["model_version"] else "  no model yet"
     if (learning := zone["learning"])["state"] != "current":
         until = f" It starts at {shown(learning['until'] / 1000)}." if learning["until"] else ""
         yield f"  {learning['text']}{until}"
@@ -108,7 +108,9 @@ def _readings(readings: dict[str, float | str | None], units: dict[str, str]) ->
 def _reading(value: float | str | None, unit: str) -> str:
     if isinstance(value, str):
         return value if value.isidentifier() and value != "gap" else repr(value)
-    return "gap" if value is None else f"{value:g} {unit}".rstrip()
+    return (
+        "gap" if value is None else f"{value:{'g' if abs(value) < 1e5 else '.0f'}} {unit}".rstrip()
+    )
 
 
 def _ask_sink(site: Site) -> Status | None:
