@@ -8,7 +8,6 @@ Its rules:
 import dataclasses
 import logging
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from motewise.core import protocol
@@ -27,10 +26,11 @@ from motewise_sink.gateway.presence import Link
 from motewise_sink.gateway.roster import Roster
 from motewise_sink.gateway.status import COUNTERS, SiteStatus
 from motewise_sink.gateway.training import InlineTrainer, Trainer
+from motewise_sink.gateway.turns import TrainingTurns
 from motewise_sink.gateway.zones import ZoneRunner
 from motewise_sink.labels import commands
 from motewise_sink.messages import Message, Readings, Refused
-from motewise_sink.store import Store, actions
+from motewise_sink.store import Store
 from motewise_sink.timekeeping.judge import Trust
 
 log = logging.getLogger(__name__)
@@ -61,10 +61,9 @@ class Gateway:
         self._out: list[Message] = []
         self._trust: Trust = "known"
         self._on_answer = on_answer
-        self._trainer = trainer or InlineTrainer(self.store)
-        self._action = actions.last_action(self.store)  # the last that the zones know of
         self.alerts = Alerts(site.sink_topic("alerts"), self._out.append)
         self._commits = Committer(self.store, self.alerts, self.count, self._confirm)
+        self._turns = TrainingTurns(self.store, trainer or InlineTrainer(self.store), self._commits)
         self._deliveries = Deliveries(self.store.path)
         self._ports = Ports(
             site,
@@ -73,7 +72,7 @@ class Gateway:
             self.count,
             self._clock_is_set,
             self._deliveries,
-            self._zone_in_training,
+            self._turns.zone_in_training,
         )
         self._arrange({name: ZoneRunner(self._ports, name, now) for name in site.zones})
         self._roster.catch_up(now)
@@ -114,7 +113,7 @@ class Gateway:
             runner.save_past()
             runner.troubles.save(now)
         self.require_commit(now)
-        self._follow_actions(now)
+        self._turns.follow_actions(now)
         renamed = adopt(site, self.store, now)
         kept = {name: runner for name, runner in kept.items() if name not in renamed}
         try:
@@ -157,8 +156,7 @@ class Gateway:
     def _arrange(self, zones: dict[str, ZoneRunner]) -> None:
         self.site, self.zones = self._ports.site, zones
         self._commits.commit_s = self.site.store.commit_s
-        # To train; the last one's was the latest.
-        self._turns = sorted(zones.values(), key=lambda runner: runner.learner.is_training)
+        self._turns.arrange(zones)
         self._roster = Roster(self.site.root, zones.values())
         self.sources, self.devices = self._roster.sources, self._roster.devices
         self._prompting = dict.fromkeys(zones.values())  # those in which changes may wait
@@ -217,9 +215,10 @@ class Gateway:
             self._prompt(now)
         self._commits.advance(now)
         if now >= self._poll_at:
+            self._poll_at = now + POLL_S
             self._commits.flush_if_asked(now)
             self._send_setups(now, self._deliveries.poll())
-            self._learn(now)
+            self._turns.advance(now)
         return self.outgoing()
 
     def outgoing(self) -> list[Message]:
@@ -255,7 +254,7 @@ class Gateway:
         """Commit a label, undo or rollback, and act on it. It raises as `commands.execute` does."""
         reply = commands.execute(self.store, self.site, zone, command, now, origin, request)
         self.counters["commands"] += 1
-        self._follow_actions(now)
+        self._turns.follow_actions(now)
         return reply
 
     def feed(self, device: str, readings: Readings, now: float, heard: bool = True) -> None:
@@ -366,33 +365,3 @@ class Gateway:
                 for adapter in self._adapters:
                     self._out.extend(adapter.prompted(runner.name, prompt, now))
         self._prompting = {r: None for r in self._prompting if r.zone.changes.pending}
-
-    def _zone_in_training(self) -> str | None:
-        return next((last.name for last in self._turns[-1:] if last.learner.is_training), None)
-
-    def _learn(self, now: float) -> None:
-        self._poll_at = now + POLL_S
-        self._follow_actions(now)
-        while self._turns:
-            latest = self._turns[-1].learner
-            latest.collect(now)
-            if latest.is_training or now < self._commits.retry_at:
-                return
-            runner = next((zone for zone in self._turns if zone.learner.is_due(now)), None)
-            if runner is None or not self._commits.flush(now):
-                return
-            self._turns.remove(runner)
-            self._turns.append(runner)
-            runner.learner.start(self._trainer, runner.described_sources, self._action, now)
-
-    def _follow_actions(self, now: float) -> None:
-        """Take in the commands that this or any other process has committed."""
-        relabelled: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        for action, zone, span in actions.changes_after(self.store, self._action):
-            self._action = action
-            if zone in self.zones and span:
-                relabelled[zone].append(span)
-            elif zone in self.zones:
-                self.zones[zone].learner.load_models(now)
-        for zone, spans in relabelled.items():
-            self.zones[zone].learner.relabel(spans, now)
