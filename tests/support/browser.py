@@ -47,6 +47,7 @@ def press(control, hand="click"):
     """A press that is meant: not the second of a double click, and on a page that is live."""
     control.page.wait_for_timeout(DOUBLE_CLICK_MS)
     expect(control.page.locator("body")).not_to_have_class("stale")
+    expect(control).to_be_enabled()
     control.press("Enter") if hand == "keyboard" else getattr(control, hand)()
 
 

@@ -11,7 +11,7 @@ from motewise_sink.config.site_file import load_site
 from motewise_sink.store import import_log, updates
 from motewise_sink.store.reader import Learning
 from motewise_tools.site.renaming import rename
-from support.browser import next_poll, open_page, press
+from support.browser import button, next_poll, open_page, press
 from support.lived_site import Past, write_site
 from support.sink import Observer, running_sink
 
@@ -47,7 +47,7 @@ def test_rollback_and_text_that_looks_like_markup(browser, tmp_path, mosquitto):
         )
         assert page.locator("main img").count() == 0
         press(page.get_by_text("Use this one"))
-        expect(page.locator("#models li", has_text="in use")).to_contain_text("Model 1")
+        expect(page.locator("#models li", has_text="not loaded")).to_contain_text("Model 1")
 
 
 def test_text_states_are_shown_and_drawn_as_text(browser, tmp_path, mosquitto):
@@ -83,6 +83,7 @@ def test_the_report_card_opens_with_its_verdict_dates_and_target(browser, tmp_pa
         expect(page.locator("#report")).to_contain_text(re.compile(r"13 May 2024, 0?9:00\W+10:00"))
         expect(page.locator("#report")).to_contain_text("target 95%")
         expect(page.locator("#report h2")).to_contain_text(re.compile(r"Model \d is in use"))
+        expect(page.locator("#models .pill")).to_have_text("in use")
 
 
 def test_units_a_backlog_an_update_and_a_lost_broker(browser, tmp_path, mosquitto):
@@ -116,7 +117,7 @@ def test_an_import_and_a_rename_show_and_an_old_bookmark_works(browser, tmp_path
         past.live("busy", 10)
         rates = {"empty": 0.9, "busy": 0.9}
         trial = Card(1e9, 2e9, 500, 12, [Score("Motewise", 0.9, 4)], 0.97, 1.1, [], rates)
-        brought = import_log.Brought(1, MARKUP, 1e9, 1e9, 2e9, 7000, trial)
+        brought = import_log.Brought(1, MARKUP, 1e9, 1e9, 1.2e9, 7000, trial)
         import_log.add(past.store, "hall", brought)
     rename(tmp_path / "site.toml", "zone", "hall", "lobby", None)
     with (
@@ -128,6 +129,9 @@ def test_an_import_and_a_rename_show_and_an_old_bookmark_works(browser, tmp_path
         expect(page.locator("#imports")).to_contain_text(f"{MARKUP}")
         expect(page.locator("#imports")).to_contain_text("7,000 readings · 90% right")
         expect(page.locator("#grade")).to_contain_text("imported history")
+        button(page, "#imports", "Show").click()
+        expect(page.locator("#window")).to_be_in_viewport()
+        expect(page.locator("#window")).to_contain_text("10 Jan 2008")
 
 
 def test_a_switch_keeps_the_focus_and_the_truth_is_shown(browser, tmp_path, mosquitto):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from motewise_sink.labels.commands import LabelNow, LabelSpans
 from support.browser import (
+    DOUBLE_CLICK_MS,
     PHONE,
     button,
     double_press,
@@ -56,6 +57,11 @@ def assert_labelled(sink, name, minutes_ago, minutes):
     assert label.start == pytest.approx(sink.clock.now() - minutes_ago * 60, abs=120)
 
 
+def stop_the_date(page, later_s=0):
+    """Playwright's clock would also stop the times of presses, and make them all double."""
+    page.evaluate("ms => { const at = Date.now() + ms; Date.now = () => at; }", later_s * 1000)
+
+
 def type_times(page, start, end):
     page.fill("#from", start)
     page.fill("#to", end)
@@ -93,6 +99,7 @@ def test_a_finger_does_too_and_nothing_leaves_a_phones_screen(browser, sink):
         [point], scrolled = lane_points(page, 0.3), page.evaluate("scrollY")
         flick(page, [{"x": point["x"] + 2 * n, "y": point["y"] + 30 * n} for n in range(4)])
         wait_for(lambda: page.evaluate("scrollY") < scrolled, "an upright swipe to scroll")
+        expect(page.locator("#cursor")).to_have_count(0)
         expect(page.locator("#chooser")).to_be_hidden()
 
 
@@ -143,11 +150,46 @@ def test_trying_again_after_a_lost_reply_labels_once(browser, sink):
             with page.expect_event("requestfailed"):
                 press(control)
         expect(page.locator("#toast")).to_contain_text("may have been made")
+        page.route("**/api/zones", lambda route: route.abort())
+        expect(page.locator("#link")).to_contain_text("not live")
+        page.wait_for_timeout(DOUBLE_CLICK_MS)
+        button(page, "#toast", "Try again").click()
+        expect(page.locator("#toast")).to_contain_text("not live; the change may have been made")
+        page.unroute_all()
         press(button(page, "#toast", "Try again"))
         press(button(page, "#toast", "Undo"))
         expect(page.locator("#toast")).to_contain_text("Took back")
         assert labels(sink) == []
         expect(page.locator("#label-log li")).to_have_count(1)
+        page.route("**/command", lambda route: route.abort(), times=1)
+        press(button(page, "#tell", "busy"))
+        expect(page.locator("#toast")).to_contain_text("may have been made")
+        stop_the_date(page, HOUR)
+        press(button(page, "#toast", "Try again"))
+        expect(page.locator("#toast")).to_contain_text("too long ago")
+        assert labels(sink) == []
+
+
+def test_an_impatient_user_and_a_slow_reply(browser, sink):
+    with open_page(browser, sink.web.url) as page:
+        stop_the_date(page)
+        actions = set()
+        for _ in range(2):
+            with page.expect_response("**/command") as reply:
+                press(button(page, "#tell", "empty"))
+            actions.add(reply.value.json()["action"])
+        assert len(actions) == 1
+        held = []
+        page.route("**/command", lambda route: held.append(route))
+        page.get_by_text("Type times").click()
+        expect(page.locator("#toast")).to_be_hidden()
+        press(page.locator("#unlabel"))
+        expect(page.locator("#toast")).to_contain_text("Sending")
+        expect(button(page, "#toast", "Undo")).to_be_disabled()
+        page.fill("#from", "2024-05-13T14:30")
+        held.pop().continue_()
+        expect(page.locator("#toast")).not_to_contain_text("Sending")
+        expect(page.locator("#from")).to_have_value("2024-05-13T14:30")
 
 
 @pytest.mark.parametrize("hand", HANDS)
@@ -246,7 +288,7 @@ def test_a_mistyped_class_goes_with_its_label_and_colours_stay(browser, tmp_path
             page.locator("#tell input").press_sequentially(name)
             page.keyboard.press("Enter")
             tints[name] = tint(name)
-        press(page.locator("#label-log li", has_text="emtpy").get_by_role("button"))
+        press(button(page, "#label-log li:has-text('emtpy')", "Undo"))
         expect(page.locator("#now")).not_to_contain_text("emtpy")
         assert len(set(tints.values())) == 3
         assert (tint("working"), tint("away")) == (tints["working"], tints["away"])

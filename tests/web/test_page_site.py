@@ -2,6 +2,7 @@
 
 import re
 import signal
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -21,12 +22,13 @@ from support.busy_site import STEP_S, busy_site
 
 ZONES = 20
 BARN = [f"barn-{n}" for n in range(12)]
+CHORES = ["idle", "cleaning_with_the_big_machine_on", *(f"chore {n}" for n in range(10))]
 KILLED = {"room7": "room7-air", "room19": "room19-mic", "barn": "barn-11"}
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    barn = room("barn", BARN, step_s=STEP_S)
+    barn = room("barn", BARN, CHORES, step_s=STEP_S)
     with (
         Mosquitto(tmp_path_factory.mktemp("broker")) as broker,
         busy_site(tmp_path_factory.mktemp("site"), broker, 3 * (ZONES - 1), [barn]) as site,
@@ -62,6 +64,52 @@ def test_zones_with_dead_nodes_come_first_on_a_phone(browser, site):
         expect(page.locator(".source")).to_have_count(12)
         page.go_back()
         expect(page.locator(".tile")).to_have_count(ZONES)
+        (last := page.locator(".tile").last).tap()
+        expect(page.locator("#marks")).to_be_visible()
+        page.go_back()
+        expect(last).to_be_in_viewport()
+        heights = []
+        for _ in range(3):
+            until_it_changes(page.locator("#zones"))
+            heights.append(page.locator(".steady").evaluate_all("a => a.map(s => s.offsetHeight)"))
+        assert len(heights[0]) == ZONES
+        assert all(list(one) == sorted(one) for one in zip(*heights, strict=True))
+
+
+def test_twelve_classes_on_a_small_phone_held_either_way(browser, site):
+    with open_page(browser, site.url + "#zone=barn&range=7776000000", **PHONE) as page:
+        expect(page.locator("#answer")).to_have_text("any class but idle")
+        tints = "all => all.map(one => getComputedStyle(one).borderColor)"
+        assert len(set(page.locator("#tell .class").evaluate_all(tints))) == len(CHORES)
+        page.get_by_text("Type times").tap()
+        for width, height in ((320, 568), (568, 320)):
+            page.set_viewport_size({"width": width, "height": height})
+            expect(page.locator("#cancel")).to_be_in_viewport(ratio=0.99)
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+        marks = page.locator("#axis span").evaluate_all(
+            "all => all.map(one => [one.offsetLeft, one.offsetLeft + one.offsetWidth])"
+        )
+        assert len(marks) > 1
+        assert all(left[1] < right[0] for left, right in pairwise(marks))
+
+
+def test_typing_key_by_key_and_the_days_when_the_clocks_change(browser, site):
+    address = site.url + "#zone=lab&range=3600000"
+    with open_page(browser, address, timezone_id="Europe/Berlin") as page:
+        page.get_by_text("Type times").click()
+        expect(page.locator("#from")).to_have_attribute("step", "60")
+        page.fill("#from", "2024-03-31T02:30")
+        expect(page.locator("#chosen")).to_have_text("The clocks skipped that time.")
+        page.fill("#from", "2024-10-27T01:00")
+        expect(page.locator("#ranges [aria-pressed=true]")).to_have_text("90 d")
+        page.fill("#to", "2024-10-27T03:00")
+        expect(page.locator("#chosen")).to_have_text(re.compile("3 h: .*1:00 CEST.*3:00 CET"))
+        expect(page.locator("#axis")).to_have_text(re.compile("27 Oct0?1:00(0?2:00){2}0?3:00"))
+        page.keyboard.press("Escape")
+        page.get_by_text("Type times").click()
+        page.keyboard.type("0202")
+        page.keyboard.type("2023", delay=50)
+        expect(page.locator("#from")).to_have_value(re.compile("^2023-02-02"))
 
 
 @pytest.mark.parametrize(("scheme", "screen"), [("light", PHONE), ("dark", {})])
@@ -107,6 +155,9 @@ def test_labelling_while_the_answer_changes(browser, site, hand, zone):
         expect(meeting).to_be_focused()
         press(meeting, hand)
         expect(page.locator("#toast")).to_contain_text("Labelled 2 h as meeting")
+        button(page, "#toast", "Undo").press("Shift")  # the keyboard's focus keeps it there
+        page.evaluate("location.hash = 'zone=lab'")
+        expect(page.locator("#toast")).to_contain_text(f"{zone}: Labelled")
         press(button(page, "#toast", "Undo"), hand)
         expect(page.locator("#toast")).to_contain_text("Took back")
         assert site.api.get(f"zones/{zone}").json()["label"] is None
@@ -122,6 +173,7 @@ def test_a_frozen_sink_turns_the_page_grey_and_takes_no_label(browser, site):
             page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 4)
             expect(page.locator("#link")).to_contain_text("not live since")
             expect(page.locator("#zone")).to_have_css("filter", "grayscale(1)")
+            expect(page.locator("#sensors")).not_to_contain_text(" ago")
             button(page, "#tell", "meeting").click()
             expect(page.locator("#toast")).to_contain_text("nothing was sent")
             page.clock.resume()
@@ -154,6 +206,19 @@ def test_a_tab_that_was_hidden_is_grey_until_it_has_news(browser, site):
         expect(page.locator("#link")).to_have_text("live")
 
 
+def test_a_slow_link_is_crossed_once_for_the_news_and_is_not_crowded(browser, site):
+    with open_page(browser, site.url + "#zone=lab") as page:
+        parts = []
+        page.route("**/api/zones/office/*", lambda route: parts.append(route))
+        page.evaluate("location.hash = 'zone=office'")
+        expect(page.locator("#zone-name")).to_have_text("office")
+        page.route("**/api/zones", lambda route: route.abort())
+        expect(page.locator("#link")).to_contain_text("not live")
+        page.wait_for_event("request", lambda request: request.url.endswith("/api/zones/office"))
+        assert parts
+        assert sum(not route.request.failure for route in parts) <= 4
+
+
 def test_a_reply_that_is_cut_off_counts_as_none(browser, site):
     with open_page(browser, site.url + "#zone=lab") as page:
         expect(page.locator("#link")).to_have_text("live")
@@ -164,8 +229,11 @@ def test_a_reply_that_is_cut_off_counts_as_none(browser, site):
         expect(page.locator("#link")).to_have_text("live")
 
 
-def test_an_unknown_zone_in_the_address_says_so(browser, site):
+def test_an_unknown_zone_in_the_address_and_a_lost_broker_are_told(browser, site):
     with open_page(browser, site.url + "#zone=<b>attic") as page:
         expect(page.get_by_role("alert")).to_have_text("This site has no zone “<b>attic”.")
         expect(page.locator(".tile")).to_have_count(ZONES)
         expect(page.locator("#zone")).to_be_hidden()
+        cut_off = site.api.get("zones").json() | {"connected": False}
+        page.route("**/api/zones", lambda route: route.fulfill(json=cut_off))
+        expect(page.locator("#summary")).to_have_text("No zone is heard without the broker")

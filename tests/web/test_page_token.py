@@ -24,6 +24,7 @@ def test_the_first_label_asks_for_the_token_and_is_then_made(browser, tmp_path, 
         press(button(page, "#login", "Cancel"))
         press(button(page, "#tell", "busy"))
         expect(page.locator("#token")).to_be_focused()
+        expect(page.locator("#login")).to_contain_text("A change in hall")
         give(page, "wrong")
         next_poll(page)
         expect(page.locator("#login-trouble")).to_have_text(WRONG)

@@ -8,21 +8,23 @@ import { ask } from "./sink.js";
 import { state, update } from "./state.js";
 import { showToast } from "./toast.js";
 import { reveal } from "./viewport.js";
-import { DAY, duration, localInput, moment, span } from "./words.js";
+import { DAY, HOUR, MINUTE, duration, localInput, moment, span } from "./words.js";
 
 const FIELDS = { start: ["from", "From"], end: ["to", "to"] };
+const LEAST_SHARE = 1 / 20; // of the view, for a typed stretch to be seen well
 
 // `chosen` has `start` and `end`. Once a time is typed it has the fields' `text`, and while the user
-// is asked to confirm it has the `question`.
+// is asked to confirm it has the `question`. A `step` of a minute spares typing the seconds.
 export async function choose(chosen, byKeyboard = false) {
   const hadFocus = $("chooser")?.contains(document.activeElement);
-  await update({ chosen });
+  await update({ chosen, toast: chosen && !state.toast?.stays ? null : state.toast });
   if (chosen ? byKeyboard : hadFocus) $(chosen ? "from" : "by-hand")?.focus({ preventScroll: true });
 }
 
 export function typeTimes({ from, to }) {
-  const [start, end] = [to - (to - from) / 4, to].map((ms) => Math.floor(ms / 1000) * 1000);
-  choose({ start, end }, true);
+  const step = to - from < HOUR ? 1000 : MINUTE;
+  const [start, end] = [to - (to - from) / 4, to].map((ms) => Math.floor(ms / step) * step);
+  choose({ start, end, step }, true);
 }
 
 addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
@@ -52,17 +54,22 @@ function timeField(chosen, side, now) {
   const oninput = ({ target: { value } }) => {
     const typed = { ...chosen, [side]: new Date(value).getTime(), text: { ...chosen.text, [side]: value }, question: null };
     const { from, to } = state.parts.timeline ?? {};
-    if (!troubleWith(typed, now) && !(from <= typed.start && typed.end <= to)) reveal(typed, 1.5);
+    const isSeen = from <= typed.start && typed.end <= to && typed.end - typed.start >= LEAST_SHARE * (to - from);
+    if (!troubleWith(typed, now) && !isSeen) reveal(typed, 1.5);
     update({ chosen: typed });
   };
   const value = chosen.text?.[side] ?? localInput(chosen[side]);
-  return h("label", {}, title, " ", h("input", { id, type: "datetime-local", step: 1, max: "9999-12-31T23:59", value, oninput }));
+  const step = (chosen.step ?? 1000) / 1000;
+  return h("label", {}, title, " ", h("input", { id, type: "datetime-local", step, max: "9999-12-31T23:59", value, oninput }));
 }
 
-function troubleWith({ start, end, text }, now) {
+function troubleWith(chosen, now) {
+  const { start, end, text = {} } = chosen;
+  const typed = Object.keys(text);
   if (Number.isNaN(start + end)) return "Give both times in full.";
   if (Math.min(start, end) < 0) return `Check the year: it reads ${new Date(Math.min(start, end)).getFullYear()}.`;
-  if (text && Math.max(start, end) > now) return `That time has not come yet; the sink's clock reads ${moment(now)}.`;
+  if (typed.some((side) => chosen[side] > now)) return `That time has not come yet; the sink's clock reads ${moment(now)}.`;
+  if (typed.some((side) => !localInput(chosen[side]).startsWith(text[side]))) return "The clocks skipped that time.";
   return end > start ? null : "The end must come after the start.";
 }
 
@@ -72,7 +79,7 @@ async function label(zone, chosen, name) {
   const isLong = end - start > DAY;
   if (!isLong && !isTyped) return send(zone, chosen, name);
   const there = await ask(`zones/${zone.name}/stretch?start=${start}&end=${end}`)
-    .catch((error) => showToast({ text: `${error.message}; nothing was changed`, failed: true }));
+    .catch((error) => showToast({ text: `${error.message}; nothing was changed`, failed: true, stays: true }));
   if (!there || state.chosen !== chosen) return;
   const replaced = Object.entries(there.labelled_ms).filter(([other]) => other !== name).map(([other, ms]) => `${duration(ms)} of ${other}`);
   if (!isLong && replaced.length === 0) return send(zone, chosen, name);
@@ -85,6 +92,8 @@ async function label(zone, chosen, name) {
   $("back")?.focus();
 }
 
-function send(zone, { start, end }, name) {
-  command(zone.name, { do: "label", class: name, start, end }, () => choose(null));
+// By the time of the reply, the user may have chosen another stretch.
+function send(zone, chosen, name) {
+  const { start, end } = chosen;
+  command(zone.name, { do: "label", class: name, start, end }, () => state.chosen === chosen && choose(null));
 }

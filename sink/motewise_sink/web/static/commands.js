@@ -6,9 +6,11 @@ import { NeedsToken, NoReply, ask } from "./sink.js";
 import { isLive } from "./state.js";
 import { showToast } from "./toast.js";
 
-const RETRY_MS = 120_000; // so long after a lost reply, the same order is a retry
+// For so long the same order again is the same change: after a lost reply, and after one that came.
+const RETRY_MS = 120_000;
+const REPEAT_MS = 5000;
 
-let unanswered = null;
+let latest = null;
 
 // `presses.js` guards the buttons of class "writes".
 export function writeButton(settings, ...text) {
@@ -21,29 +23,36 @@ export function undoButton(zone, action, undone) {
 }
 
 // The sink carries out an id once, however often it comes.
-export function command(zone, order, done = () => {}) {
+export function command(zone, order, then = () => {}) {
   const meaning = JSON.stringify([zone, order]);
-  const isRetry = unanswered?.meaning === meaning && Date.now() - unanswered.at < RETRY_MS;
-  const sent = (unanswered = isRetry ? unanswered : { meaning, id: newId(), at: Date.now() });
-  return change(`zones/${zone}/command`, { ...order, id: sent.id }, ({ text, action, of }) => {
-    if (unanswered === sent) unanswered = null;
-    showToast({ text, button: order.do !== "rollback" && undoButton(zone, of ?? action, order.do === "undo") });
-    done();
-  });
+  const isSame = latest?.meaning === meaning && Date.now() < latest.until;
+  const sent = (latest = isSame ? latest : { meaning, id: newId(), until: Date.now() + RETRY_MS });
+  function done({ text, action, of }) {
+    sent.until = Date.now() + REPEAT_MS;
+    showToast({ zone, text, button: order.do !== "rollback" && undoButton(zone, of ?? action, order.do === "undo") });
+    then();
+  }
+  const expires = order.do === "now" ? Date.now() + RETRY_MS : Infinity;
+  return change({ path: `zones/${zone}/command`, body: { ...order, id: sent.id }, zone, expires, done });
 }
 
-export async function change(path, body, done = () => {}) {
+export async function change(request, isRetry = false) {
+  const { path, body, zone, expires = Infinity, done } = request;
+  const fail = (text, button) => showToast({ zone, text, button, failed: true, stays: true });
+  const offerRetry = (cause) => fail(`${cause}; the change may have been made, and trying again is safe`,
+    writeButton({ onclick: () => change(request, true) }, "Try again"));
+  if (Date.now() > expires) return fail("that “right now” is too long ago to send; press again if it still holds");
   // A stalled sink would carry it out whenever it woke, and take "now" for that moment.
-  if (!isLive()) return showToast({ text: "the page is not live, so nothing was sent", failed: true });
-  const again = () => change(path, body, done);
+  if (!isLive()) return isRetry ? offerRetry("the page was not live") : fail("the page was not live, so nothing was sent");
+  // Otherwise the Undo of the change before would pass for this one's.
+  if (zone) showToast({ zone, text: "sending…", button: h("button", { "aria-disabled": true }, "Undo"), stays: true });
   try {
-    done(await ask(path, { body }));
+    const reply = await ask(path, { body });
+    done?.(reply);
   } catch (error) {
-    if (error instanceof NeedsToken) askForToken(again);
-    else if (error instanceof NoReply) {
-      const text = `${error.message}; the change may have been made, and trying again is safe`;
-      showToast({ text, failed: true, button: writeButton({ key: "again", onclick: again }, "Try again") });
-    } else showToast({ text: error.message, failed: true });
+    if (error instanceof NeedsToken) askForToken(zone, () => change(request, isRetry));
+    else if (error instanceof NoReply) offerRetry(error.message);
+    else fail(error.message);
   }
   dispatchEvent(new Event("changed"));
 }

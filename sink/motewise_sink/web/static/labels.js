@@ -1,8 +1,9 @@
 // The buttons that give a class, and the record of labels, imports and renames.
 
 import { undoButton, writeButton } from "./commands.js";
-import { h } from "./dom.js";
+import { $, h } from "./dom.js";
 import { colour, failure, list, note, swatch } from "./parts.js";
+import { reveal } from "./viewport.js";
 import { count, duration, facts, moment, percent, span, stretch, stretches } from "./words.js";
 
 export function classButtons(id, zone, choose) {
@@ -33,8 +34,16 @@ function labelEntry(zone, entry) {
   const title = { label: names.join(", "), clear: "Labels taken off", end: "A label ended" }[kind];
   return h("li", { key: action },
     h("span", { class: undone && "undone" },
-      name && swatch(zone, name), title, note(facts(extent(entry), origin, undone && "undone"))),
-    undoButton(zone.name, action, undone));
+      name && swatch(zone, name), title, note(facts(extent(entry), origin === "web" ? "page" : origin, undone && "undone"))),
+    h("span", { class: "row" }, showButton(entry), undoButton(zone.name, action, undone)));
+}
+
+function showButton({ start, end }) {
+  const onclick = () => {
+    reveal({ start, end }, 1);
+    $("past").scrollIntoView();
+  };
+  return h("button", { key: "show", class: "quiet", onclick }, "Show");
 }
 
 // As it stands now, which an ending or a later label may have made less than was given.
@@ -50,7 +59,8 @@ function extent({ kind, start, end, stretches: many, given_ms, standing_ms, stan
 function importEntry({ name, made, start, end, readings, hit_rate }) {
   return h("li", {}, h("span", {}, name, note(facts(
     span(start, end), readings && count(readings, "reading"),
-    hit_rate != null && `${percent(hit_rate)} right on its held-back time`, `imported ${moment(made)}`))));
+    hit_rate != null && `${percent(hit_rate)} right on its held-back time`, `imported ${moment(made)}`))),
+    showButton({ start, end }));
 }
 
 function renameEntry({ kind, old, new: present, at }) {

@@ -2,7 +2,7 @@
 
 import { $, h } from "./dom.js";
 import { colour, inOrder } from "./parts.js";
-import { DAY, HOUR, MINUTE, clock, date, estimate, offset, reading } from "./words.js";
+import { DAY, HOUR, MINUTE, briefDate, clock, estimate, offset, reading } from "./words.js";
 
 const WIDTH = 1000;
 const HEIGHT = 100;
@@ -117,11 +117,12 @@ function valueText({ values, repairs, unit }, column) {
 export function axis({ from, to }) {
   const least = ((to - from) * AXIS_PIXELS) / ($("axis") ?? document.body).clientWidth;
   const step = AXIS_STEPS.find((ms) => ms >= least) ?? AXIS_STEPS.at(-1);
-  const marks = [];
-  for (let local = Math.ceil((from - offset(from)) / step) * step; local + offset(to) < to - 0.7 * least; local += step) {
-    const at = local + offset(local + offset(local));
-    const text = local % DAY === 0 ? date(at) : clock(at, step < MINUTE);
-    marks.push(h("span", { "--at": `${((at - from) / (to - from)) * 100}%` }, text));
+  const times = []; // round by the local clock, before and after it changes
+  for (const shift of new Set([offset(from), offset(to)])) {
+    for (let at = Math.ceil((from - shift) / step) * step + shift; at < to - 0.7 * least; at += step) {
+      if (offset(at) === shift && at - (times.at(-1) ?? -Infinity) > 0.7 * least) times.push(at);
+    }
   }
-  return h("div", { id: "axis" }, marks);
+  const text = (at) => ((at - offset(at)) % DAY === 0 ? briefDate(at) : clock(at, step < MINUTE));
+  return h("div", { id: "axis" }, times.map((at) => h("span", { "--at": `${((at - from) / (to - from)) * 100}%` }, text(at))));
 }

@@ -21,13 +21,13 @@ export async function takeLinkToken() {
 }
 
 // `resume` makes the change that was refused.
-export async function askForToken(resume) {
-  await update({ login: { resume } });
+export async function askForToken(zone, resume) {
+  await update({ login: { zone, resume }, toast: null });
   $("token")?.focus();
 }
 
-export function loginForm({ resume, trouble }) {
-  const say = (text) => update({ login: state.login && { resume, trouble: text } });
+export function loginForm({ zone, resume, trouble }) {
+  const say = (text) => update({ login: state.login && { ...state.login, trouble: text } });
   async function onsubmit(event) {
     event.preventDefault();
     try {
@@ -40,7 +40,7 @@ export function loginForm({ resume, trouble }) {
     resume?.();
   }
   return h("form", { id: "login", class: "card", onsubmit },
-    h("h2", {}, resume ? "A change needs the sink's token" : "This sink needs its token"),
+    h("h2", {}, resume ? `A change${zone ? ` in ${zone}` : ""} needs the sink's token` : "This sink needs its token"),
     h("p", { class: "note" }, "It is in the file that ", h("code", {}, "web.token_file"), " names in the site file, usually ",
       h("code", {}, "secrets/web.token"), ". This browser will keep it."),
     h("div", { class: "row" },

@@ -8,7 +8,7 @@ import { duration, facts, moment, percent, sentence, stretches } from "./words.j
 export function learningLine({ state, text, until }) {
   const tone = { failed: "bad", one_class: "warn" }[state] ?? "";
   return h("p", { key: "learning", class: `learning note ${tone}` },
-    sentence(text), until && ` Training starts at ${moment(until)}.`);
+    sentence(text), until && ` It starts at ${moment(until)}.`);
 }
 
 export function modelsCard(zone, { models, rules }) {
@@ -31,7 +31,9 @@ function modelEntry(zone, model) {
         hit_rate != null && `${percent(hit_rate)} right on held-out labels, where the commonest class has ${percent(model.commonest_hit_rate)}`,
         set_size != null && `${set_size.toFixed(2)} classes in an answer`,
         labelled_ms ? `learned ${duration(labelled_ms)} in ${stretches(model.stretches)}` : model.note))),
-    active ? pill("in use", "good") : writeButton({ onclick }, "Use this one"));
+    version === zone.model_version ? pill("in use", "good")
+    : active ? pill("not loaded", "warn")
+    : writeButton({ onclick }, "Use this one"));
 }
 
 function hintEntry({ when, means, given, reliability, stretches: seen }) {

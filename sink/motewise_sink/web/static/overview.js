@@ -8,7 +8,7 @@ import { count } from "./words.js";
 const NAMED_TROUBLES = 2;
 const NEEDS = { no_labels: "no labels yet", one_class: "needs a second class", training: "training" };
 
-export function overview({ zones }, open) {
+export function overview({ zones, connected }, open) {
   if (zones.length === 0) return h("p", { class: "note" }, "The site file has no zones yet.");
   if (open && zones.length === 1) return null;
   const troubled = zones.filter((zone) => zone.trouble_count > 0);
@@ -22,9 +22,12 @@ export function overview({ zones }, open) {
       h("a", { href: "#", class: "back" }, `‹ All ${zones.length} zones`, others > 0 && pill(`trouble in ${count(others, "other zone")}`, "bad")));
   }
   const worstFirst = zones.toSorted((a, b) => severity(b) - severity(a));
+  const [summary, tone] =
+    !connected ? ["No zone is heard without the broker", "bad"]
+    : troubled.length ? [`Trouble in ${troubled.length} of ${count(zones.length, "zone")}`, "bad"]
+    : [`No trouble in ${count(zones.length, "zone")}`, ""];
   return nav({ key: "all" },
-    h("h2", { id: "summary", class: troubled.length ? "bad" : "" },
-      troubled.length ? `Trouble in ${troubled.length} of ${count(zones.length, "zone")}` : `No trouble in ${count(zones.length, "zone")}`),
+    h("h2", { id: "summary", class: tone }, summary),
     h("div", { class: "tiles" }, worstFirst.map((zone) => tile(zone, false, NAMED_TROUBLES))));
 }
 
@@ -36,7 +39,7 @@ function tile(zone, isOpen, named) {
   return h("a", { key: name, href: zoneLink(name), class: `tile ${tone}`, "aria-current": isOpen },
     h("span", { class: "title" }, h("span", {}, name),
       tone && pill(down ? `${down} of ${sources.length} down` : count(trouble_count, "fault"), tone)),
-    answerWords(zone),
+    h("span", { class: "steady" }, answerWords(zone)),
     named > 0 && [
       troubles.slice(0, named).map(({ text }) => note(text)),
       trouble_count > named && note(`and ${trouble_count - named} more`),

@@ -40,6 +40,7 @@ function siteView({ site, zone, parts }) {
       site.alerts.map(alertLine),
       asked !== null && !openZone(site) && h("p", { class: "alert" }, `This site has no zone “${asked}”.`)),
     overview(site, openZone(site)),
+    openZone(site) && !zone && h("p", { class: "note" }, `Opening ${openZone(site)}…`),
     zone && h("div", { id: "zone", key: zone.name },
       answerCard(zone, site.truth),
       sensorsCard(zone, site),
@@ -64,9 +65,8 @@ function page({ site, zone, trouble, login, toast, chosen }) {
 
 // What grows and shrinks with the answers keeps its greatest height, so that buttons below stay put.
 function keepHeights() {
-  for (const element of document.querySelectorAll(".steady")) {
-    element.style.minHeight = `${element.offsetHeight}px`;
-  }
+  const measured = [...document.querySelectorAll(".steady")].map((element) => [element, element.offsetHeight]);
+  for (const [element, height] of measured) element.style.minHeight = `${height}px`;
 }
 
 function forgetHeights() {
@@ -81,10 +81,11 @@ addEventListener("draw", () => {
   render($("page"), page(state));
   keepHeights();
 });
-addEventListener("hashchange", () => update().then(forgetHeights));
+// Unlike "hashchange", this comes before the browser scrolls back to where the user was.
+addEventListener("popstate", () => update().then(forgetHeights));
 addEventListener("visibilitychange", () => update());
 setInterval(forgetHeights, STEADY_MS);
-matchMedia("(orientation: portrait)").addEventListener("change", forgetHeights);
+// The header changes its size only with the page's width.
+update().then(() => new ResizeObserver(forgetHeights).observe(document.querySelector("header")));
 setInterval(() => document.hidden || update(), REDRAW_MS);
-update();
 poll();

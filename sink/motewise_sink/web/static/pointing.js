@@ -56,7 +56,7 @@ export function pointing(past, suggested) {
   const stopPointing = () => update({ pointed: null });
   return {
     onpointerdown, onpointermove, onpointerup, onkeydown,
-    onpointercancel: () => update({ press: null }),
+    onpointercancel: () => update({ press: null, pointed: null }),
     onpointerleave: ({ pointerType }) => pointerType === "touch" || stopPointing(),
     onblur: stopPointing,
     // Otherwise a quick drag starts an unseen fling, and the next tap only stops that.

@@ -3,11 +3,10 @@
 import { change } from "./commands.js";
 import { h } from "./dom.js";
 import { alertLine, note, pill } from "./parts.js";
-import { state, update } from "./state.js";
+import { isLive, state, update } from "./state.js";
 import { count, duration, facts, moment, percent, reading } from "./words.js";
 
 const TONES = { online: "good", asleep: "good", waiting: "warn", unreachable: "warn", silent: "bad", offline: "bad" };
-const WORDS = { waiting: "not heard yet" };
 const SHOWN = 6; // and every one that is not well
 const BACKLOG_FRAMES = 10;
 
@@ -31,7 +30,7 @@ export function sensorsCard(zone, site) {
 function switches(site, open) {
   const elsewhere = site.zones.filter((zone) => zone.name !== open).flatMap((zone) => zone.sources);
   return Object.entries(site.switches ?? {}).filter(([name]) => !elsewhere.includes(name)).map(([name, alive]) => {
-    const onclick = () => change("switches", { name, alive: !alive });
+    const onclick = () => change({ path: "switches", body: { name, alive: !alive } });
     return h("button", { key: name, class: "switch", role: "switch", "aria-checked": alive, onclick }, name);
   });
 }
@@ -40,8 +39,9 @@ function judged(source, { answer, troubles }) {
   const own = troubles.filter((trouble) => trouble.source === source.name);
   const tone = TONES[source.state];
   const severity = tone === "bad" ? 2 : Number(own.length > 0 || tone === "warn");
+  const awaited = source.last_seen ? "awaited" : "not heard yet";
   const badge =
-    tone !== "good" ? pill(WORDS[source.state] ?? source.state, tone)
+    tone !== "good" ? pill(source.state === "waiting" ? awaited : source.state, tone)
     : answer?.lying.includes(source.name) ? pill("ignored as lying", "bad")
     : answer?.dissenting.includes(source.name) ? pill("dissenting", "warn")
     : pill(source.state, tone);
@@ -52,7 +52,7 @@ function sourceRow({ source, troubles, badge, isHeard }, now) {
   const { name, kind, health, update: firmware } = source;
   const isUpdating = firmware && !troubles.some((trouble) => trouble.kind === "update");
   return h("div", { key: name, class: "source" },
-    h("h3", {}, name, note(facts(kind !== "node" && kind, lastHeard(source, isHeard, now), isHeard && condition(source)))),
+    h("h3", {}, name, " ", note(facts(kind !== "node" && kind, lastHeard(source, isHeard, now), isHeard && condition(source)))),
     badge,
     troubles.map(alertLine),
     isHeard && h("p", { key: "readings", class: "note readings" }, readings(source)),
@@ -62,7 +62,7 @@ function sourceRow({ source, troubles, badge, isHeard }, now) {
 
 function lastHeard({ last_seen, on_change }, isHeard, now) {
   if (!last_seen) return null;
-  if (!isHeard) return `last heard ${moment(last_seen)}`;
+  if (!isHeard || !isLive()) return `last heard ${moment(last_seen)}`;
   return on_change ? `steady for ${duration(now - last_seen)}` : `${duration(now - last_seen)} ago`;
 }
 

@@ -42,14 +42,15 @@ function suggestion({ start, end, why }) {
 }
 
 function chart(zone, past, suggested) {
-  const { chosen, pointed } = state;
+  const { chosen } = state;
+  const pointed = state.pointed >= past.from ? state.pointed : null; // the view moves on from where a finger left it
   const place = (ms) => `${Math.min(101, Math.max(-1, ((ms - past.from) / (past.to - past.from)) * 100))}%`;
   const [source, label] = [shownSource(past), "Timeline. The arrow keys move along it, and Enter chooses a label"];
   return h("div", { id: "chart", tabindex: 0, role: "group", "aria-label": label, ...pointing(past, suggested) },
     h("div", { id: "scale" },
       h("p", { id: "window" }, span(past.from, past.to)),
       axis(past),
-      h("div", { id: "track" }, h("output", { id: "pointed", "--at": pointed && place(pointed) }, pointedText(past)))),
+      h("div", { id: "track" }, h("output", { id: "pointed", "--at": pointed && place(pointed) }, pointedText(past, pointed)))),
     h("div", { id: "plot" },
       lanes(zone, past, past.channels.filter((channel) => ["", channel.source].includes(source)), suggested, pointed),
       h("div", { id: "marks" },
@@ -57,8 +58,8 @@ function chart(zone, past, suggested) {
         pointed !== null && h("div", { id: "cursor", "--at": place(pointed) }))));
 }
 
-function pointedText({ from, to }) {
-  const { chosen, pointed, press } = state;
+function pointedText({ from, to }, pointed) {
+  const { chosen, press } = state;
   const time = (ms) => (to - from >= DAY ? `${date(ms)}, ` : "") + clock(ms, to - from < HOUR);
   if (press?.dragged && chosen) return `${time(chosen.start)} to ${time(chosen.end)}, ${duration(chosen.end - chosen.start)}`;
   return pointed !== null && time(pointed);

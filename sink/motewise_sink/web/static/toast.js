@@ -6,21 +6,22 @@ import { sentence } from "./words.js";
 
 const SHOWN_MS = 10_000;
 
-// A failure stays until it is closed, and news for as long as the user is at it.
+// Unless it `stays`, it goes once the user is no longer at it. A finger leaves both hover and focus behind.
 export function showToast(toast) {
   const expire = () => {
     if (state.toast !== toast) return;
-    if ($("toast")?.matches(":focus-within, :hover:not(:active)")) setTimeout(expire, SHOWN_MS);
+    const isHovered = matchMedia("(hover: hover)").matches && $("toast")?.matches(":hover");
+    if (isHovered || $("toast")?.querySelector(":focus-visible")) setTimeout(expire, SHOWN_MS);
     else update({ toast: null });
   };
-  if (!toast.failed) setTimeout(expire, SHOWN_MS);
+  if (!toast.stays) setTimeout(expire, SHOWN_MS);
   update({ toast });
 }
 
 export function toastView(toast) {
   return h("div", { id: "news", role: "status" }, toast &&
     h("div", { id: "toast", class: toast.failed && "failed" },
-      h("span", {}, sentence(toast.text)),
+      h("span", {}, toast.zone && toast.zone !== state.zone?.name && h("b", {}, `${toast.zone}: `), sentence(toast.text)),
       toast.button,
       h("button", { key: "close", "aria-label": "Close", onclick: () => update({ toast: null }) }, "×")));
 }

@@ -39,7 +39,7 @@ export async function readTimeline(past = state.parts.timeline) {
 export function steer(range, end) {
   readdress({ range, end: end !== null && end < state.zone.now ? Math.max(range, Math.round(end)) : null });
   dispatchEvent(new Event("steered"));
-  update();
+  update({ pointed: null });
 }
 
 export function zoom(range) {
@@ -54,8 +54,8 @@ export function pan(direction) {
   steer(range, (askedEnd() ?? to) + (direction * range) / 2);
 }
 
-// Shows a stretch in the middle, with `room` times its length around it.
+// Shows a stretch in the middle, with `room` times its length around it; or its end, if it is too long.
 export function reveal({ start, end }, room) {
   const range = atLeast(room * (end - start));
-  steer(range, (start + end + range) / 2);
+  steer(range, Math.max(end, (start + end + range) / 2));
 }

@@ -8,16 +8,18 @@ const UNITS = [[DAY, "d"], [HOUR, "h"], [MINUTE, "min"], [1000, "s"]];
 const MEASURED = new Intl.NumberFormat([], { maximumSignificantDigits: 5, maximumFractionDigits: 2, roundingPriority: "morePrecision" });
 const ESTIMATED = new Intl.NumberFormat([], { maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
 const CLOCK = { hour: "numeric", minute: "2-digit" };
-const DATE = { weekday: "short", day: "numeric", month: "short" };
-const [DAYS, YEARS, MINUTES, SECONDS, SPANS] = [
-  DATE, { ...DATE, year: "numeric" }, CLOCK, { ...CLOCK, second: "2-digit" }, { ...DATE, year: "numeric", ...CLOCK },
+const DAY_OF_YEAR = { day: "numeric", month: "short" };
+const DATE = { weekday: "short", ...DAY_OF_YEAR };
+const WHOLE = { ...DATE, year: "numeric", ...CLOCK };
+const [DAYS, YEARS, MINUTES, SECONDS, SPANS, ZONED, BRIEF_DAYS] = [
+  DATE, { ...DATE, year: "numeric" }, CLOCK, { ...CLOCK, second: "2-digit" }, WHOLE, { ...WHOLE, timeZoneName: "short" }, DAY_OF_YEAR,
 ].map((options) => new Intl.DateTimeFormat([], options));
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const count = (n, noun, many = `${noun}s`) => `${n.toLocaleString()} ${n === 1 ? noun : many}`;
 export const stretches = (n) => count(n, "stretch", "stretches");
 export const facts = (...all) => all.filter(Boolean).join(" · ");
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.?…]$/.test(text) ? "" : ".");
 
 const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
 export const reading = (value, unit) => (typeof value === "string" ? value : withUnit(MEASURED.format(value), unit));
@@ -36,7 +38,13 @@ export function duration(ms) {
 const year = (ms) => new Date(ms).getFullYear();
 export const date = (ms) => (year(ms) === year(Date.now()) ? DAYS : YEARS).format(ms);
 export const clock = (ms, seconds = false) => (seconds ? SECONDS : MINUTES).format(ms);
-export const span = (start, end) => SPANS.formatRange(start, end);
+export const briefDate = (ms) => BRIEF_DAYS.format(ms);
+
+// Where the clocks change, 02:45 can come before 02:30.
+export function span(start, end) {
+  const isNearChange = end - start < 2 * DAY && offset(start) !== offset(end);
+  return isNearChange ? `${ZONED.format(start)} – ${ZONED.format(end)}` : SPANS.formatRange(start, end);
+}
 
 export function moment(ms, seconds = false) {
   return (date(ms) === date(Date.now()) ? "" : `${date(ms)}, `) + clock(ms, seconds);
