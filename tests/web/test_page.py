@@ -74,6 +74,23 @@ def test_hints_are_listed_with_their_reliability(browser, tmp_path, mosquitto):
         expect(page.locator("#hints li").first).to_have_text(f"a x {MARKUP} means busyas stated80%")
 
 
+def test_a_label_that_keeps_being_renewed_reloads_no_report(browser, tmp_path, mosquitto):
+    def renewed(route):
+        ends.append(ends[-1] + 1000)
+        route.fulfill(json=route.fetch().json() | {"label": "busy", "label_until": ends[-1]})
+
+    site, ends, reports = write_site(tmp_path, mosquitto), [2_000_000_000_000], []
+    with running_sink(site) as sink, open_page(browser, sink.web.url + "#zone=none") as page:
+        page.route("**/api/zones/hall", renewed)
+        page.on("request", lambda request: request.url.endswith("/report") and reports.append(1))
+        page.evaluate("location.hash = 'zone=hall'")
+        expect(page.locator("#grade")).to_be_visible()
+        reports.clear()
+        next_poll(page)
+        page.unroute_all(behavior="ignoreErrors")
+        assert not reports
+
+
 def test_the_report_card_opens_with_its_verdict_dates_and_target(browser, tmp_path, mosquitto):
     site = write_site(tmp_path, mosquitto)
     with Past(site, start=1_715_590_800) as past:  # 13 May 2024, 09:00 UTC

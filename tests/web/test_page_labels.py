@@ -107,16 +107,14 @@ def test_a_tap_does_not_press_the_button_that_it_brings_up(browser, sink):
     label_ago(sink, "empty", 2 * HOUR, 0)
     with open_page(browser, sink.web.url, **PHONE) as page:
         page.touchscreen.tap(**lane_points(page, 0.5)[0])
-        for name in ("busy", "No label"):
+        for name in ("busy", "No label", "Cancel"):
             point = middle(button(page, "#chooser", name))
             press(page.locator("#cancel"), "tap")
             lane = middle(page.locator("#readings svg").last)
             page.evaluate("by => scrollBy(0, by)", lane["y"] - point["y"])
             page.wait_for_timeout(600)
-            page.touchscreen.tap(**point)
+            double_press(page, point, "tap", expect(page.locator("#chooser")).to_be_visible)
             assert middle(button(page, "#chooser", name)) == point
-        press(page.locator("#cancel"), "tap")
-        double_press(page, point, "tap", expect(page.locator("#chooser")).to_be_visible)
         next_poll(page)
         assert commands(sink) == 1
 

@@ -56,6 +56,7 @@ def test_only_a_token_that_the_sink_refused_is_called_wrong(browser, tmp_path, m
     site = write_site(tmp_path, mosquitto, 'port = 0, token_file = "token"')
     with running_sink(site) as sink, open_page(browser, sink.web.url + "#token=old") as page:
         expect(page.locator("#login-trouble")).to_be_empty()
+        expect(page.locator("#token")).to_be_focused()
         give(page, "wrong")
         expect(page.locator("#login-trouble")).to_have_text(WRONG)
         assert accessibility_faults(page) == []

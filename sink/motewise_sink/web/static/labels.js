@@ -35,10 +35,10 @@ function labelEntry(zone, entry) {
   return h("li", { key: action },
     h("span", { class: undone && "undone" },
       name && swatch(zone, name), title, note(facts(extent(entry), origin === "web" ? "page" : origin, undone && "undone"))),
-    h("span", { class: "row" }, showButton(entry), undoButton(zone.name, action, undone)));
+    h("span", { class: "row" }, showButton(entry.start, entry.stands_until ?? entry.end), undoButton(zone.name, action, undone)));
 }
 
-function showButton({ start, end }) {
+function showButton(start, end) {
   const onclick = () => {
     reveal({ start, end }, 1);
     $("past").scrollIntoView();
@@ -60,7 +60,7 @@ function importEntry({ name, made, start, end, readings, hit_rate }) {
   return h("li", {}, h("span", {}, name, note(facts(
     span(start, end), readings && count(readings, "reading"),
     hit_rate != null && `${percent(hit_rate)} right on its held-back time`, `imported ${moment(made)}`))),
-    showButton({ start, end }));
+    showButton(start, end));
 }
 
 function renameEntry({ kind, old, new: present, at }) {

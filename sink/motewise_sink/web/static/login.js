@@ -44,7 +44,7 @@ export function loginForm({ zone, resume, trouble }) {
     h("p", { class: "note" }, "It is in the file that ", h("code", {}, "web.token_file"), " names in the site file, usually ",
       h("code", {}, "secrets/web.token"), ". This browser will keep it."),
     h("div", { class: "row" },
-      h("input", { id: "token", type: "password", "aria-label": "Token", autocomplete: "off", required: true, oninput: () => say(null) }),
+      h("input", { id: "token", type: "password", "aria-label": "Token", placeholder: "Token", autofocus: true, autocomplete: "off", required: true, oninput: () => say(null) }),
       h("button", { class: "strong" }, resume ? "Go on" : "Open"),
       resume && h("button", { type: "button", onclick: () => update({ login: null }) }, "Cancel")),
     h("p", { id: "login-trouble", class: "bad", role: "alert" }, trouble && sentence(trouble)));

@@ -35,7 +35,7 @@ addEventListener("pointercancel", release, true);
 
 // The second half of a double click changes nothing, whatever has come to lie under it.
 addEventListener("click", (event) => {
-  if (isSecond && event.target.closest(".writes")) {
+  if (isSecond && event.target.closest(".writes, #chooser button")) {
     event.preventDefault();
     event.stopPropagation();
   }
