@@ -165,3 +165,4 @@ def test_a_switch_keeps_the_focus_and_the_truth_is_shown(browser, tmp_path, mosq
             expect(switch).to_be_focused()
             assert switches == {"a": True, "b": False}
             expect(page.locator("#truth")).to_contain_text("truly busy")
+            expect(page.locator("#chances")).to_have_text("empty–busy–")

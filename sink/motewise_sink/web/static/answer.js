@@ -4,7 +4,7 @@ import { command, writeButton } from "./commands.js";
 import { $, h } from "./dom.js";
 import { classButtons } from "./labels.js";
 import { learningLine } from "./models.js";
-import { answerWords, colour, inOrder, note, swatch } from "./parts.js";
+import { answerWords, colour, note, swatch } from "./parts.js";
 import { HOUR, MINUTE, duration, moment, percent } from "./words.js";
 
 const LABEL_LENGTHS = [MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 8 * HOUR];
@@ -19,7 +19,7 @@ export function answerCard(zone, truths) {
       h("p", { id: "answer", "aria-live": "polite" }, answerWords(zone)),
       h("p", { id: "reason" }, answer?.reason ?? "the first tick has not ended yet"),
       truth && h("p", { id: "truth" }, note("In the simulation it is truly "), swatch(zone, truth), truth),
-      answer?.best && chances(zone)),
+      chances(zone)),
     labelNow(zone),
     h("div", { id: "afterword", class: "steady" },
       zone.label && h("p", { id: "running", class: "row" },
@@ -28,14 +28,16 @@ export function answerCard(zone, truths) {
       zone.learning.state !== "current" && learningLine(zone.learning)));
 }
 
+// Its rows stand even without an answer, lest the first one push the buttons from under a finger.
 function chances(zone) {
-  const { p, set } = zone.answer;
+  const { p, set } = zone.answer?.best ? zone.answer : { p: {}, set: [] };
+  const known = new Map(Object.entries(p));
   return h("div", { id: "chances", role: "group", "aria-label": "The chance of each class" },
-    inOrder(zone, Object.keys(p)).map((name) =>
+    [...new Set([...zone.classes, ...known.keys()])].map((name) =>
       h("div", { key: name, class: set.includes(name) && "in-set" },
         h("span", {}, name),
-        h("span", { class: "bar" }, h("i", { "--share": percent(p[name]), "--colour": colour(zone, name) })),
-        h("span", {}, `${percent(p[name])} likely`))));
+        h("span", { class: "bar" }, h("i", { "--share": percent(known.get(name) ?? 0), "--colour": colour(zone, name) })),
+        h("span", {}, known.has(name) ? `${percent(known.get(name))} likely` : "–"))));
 }
 
 function labelNow(zone) {
