@@ -38,7 +38,7 @@ def test_a_recording_is_answered_row_by_row_from_its_past_alone(tmp_path):
     answers = replay(tmp_path, table)
     assert len(answers) == 500
     assert (answers.best == truth)[300:].mean() > 0.9
-    assert answers.reason[420].endswith("backed by desk; dead: door")
+    assert answers.reason[420].endswith("backed by desk; no readings from: door")
     assert sorted(answers.set[460].split("|")) == sorted(CLASSES)
 
     changed = table[:251].copy()

@@ -33,7 +33,7 @@ def test_an_answer_widens_as_sensors_die_and_narrows_as_they_return(tmp_path):
         assert any("training" in why for _, _, why in answers)
         assert any(said == truth and "backed by" in why for said, truth, why in answers)
         assert any(said.count("|") == 2 and "no source" in why for said, _, why in answers)
-        assert any(said == truth and "dead" not in why for said, truth, why in answers)
+        assert any(said == truth and "no readings from" not in why for said, truth, why in answers)
 
 
 def test_the_page_opens_and_its_switches_kill_nodes(tmp_path):
@@ -44,7 +44,7 @@ def test_the_page_opens_and_its_switches_kill_nodes(tmp_path):
         assert not any(zone["learning"]["state"] == "no_labels" for zone in zones)
         flip = {"name": "lab-mic", "alive": False}
         httpx.post(url + "api/switches", json=flip, timeout=60, trust_env=False).raise_for_status()
-        assert any("dead: lab-mic" in line for line in lines)
+        assert any("no readings from: lab-mic" in line for line in lines)
         truth = httpx.get(url + "api/zones", timeout=60, trust_env=False).json()["truth"]
         assert truth["lab"] in ("empty", "working", "meeting")
 

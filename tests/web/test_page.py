@@ -125,7 +125,7 @@ def test_units_a_backlog_an_update_and_a_lost_broker(browser, tmp_path, mosquitt
         mosquitto.kill()
         expect(page.locator("#link")).to_have_text("no broker")
         expect(row).to_contain_text("unreachable")
-        expect(page.locator(".alert")).to_have_count(1)
+        expect(page.locator(".alert")).to_have_text([re.compile(r"\d: Connection refused")])
 
 
 def test_an_import_and_a_rename_show_and_an_old_bookmark_works(browser, tmp_path, mosquitto):

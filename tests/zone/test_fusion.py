@@ -85,7 +85,7 @@ def test_every_rule_answers_and_claims_nothing_in_silence(models, rule):
     assert error(given, FUTURE.truth[:199]) < 0.2
     assert all(answer.best in answer.classes for answer in given)
     assert (silent.best, set(silent.classes), silent.ignorance) == (None, set(CLASSES), 1)
-    assert silent.reason == "no source is reporting; dead: n0, n1, n2 and n3"
+    assert silent.reason == "no source is reporting; no readings from: n0, n1, n2 and n3"
 
 
 def test_unfamiliar_readings_widen_the_answer(models):

@@ -98,8 +98,8 @@ class BrokerLink:
             if self._dialling.is_alive():
                 return False
             self._dialling = None
-            if self._dial_error:
-                self._fail(f"cannot reach {self._where}: {self._dial_error}")
+            if error := self._dial_error:
+                self._fail(f"cannot reach {self._where}: {getattr(error, 'strerror', 0) or error}")
         sock = self._client.socket()
         if sock is None and time.monotonic() >= self._dial_at:
             # Looking up a name and shaking hands can block for many seconds.

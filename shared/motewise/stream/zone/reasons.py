@@ -28,7 +28,7 @@ class Grounds(NamedTuple):
 def explain(grounds: Grounds) -> str:
     groups = {
         "against the hint": grounds.overruled,
-        "dead": grounds.dead,
+        "no readings from": grounds.dead,  # the fault may be the broker's
         "dissenting": grounds.dissenting,
         "ignored as lying": grounds.lying,
         "ignored, as its unit or scale seems to have changed": grounds.rescaled,
