@@ -290,3 +290,12 @@ def test_a_mistyped_class_goes_with_its_label_and_colours_stay(browser, tmp_path
         expect(page.locator("#now")).not_to_contain_text("emtpy")
         assert len(set(tints.values())) == 3
         assert (tint("working"), tint("away")) == (tints["working"], tints["away"])
+
+
+def test_the_times_that_are_offered_for_typing_replace_no_label_unasked(browser, sink):
+    label_ago(sink, "busy", HOUR, 0)
+    with open_page(browser, sink.web.url + "#range=3600000") as page:
+        page.get_by_text("Type times").click()
+        press(button(page, "#chooser", "empty"))
+        expect(page.locator("#chosen")).to_contain_text("takes off 15 min of busy")
+        assert commands(sink) == 1

@@ -13,7 +13,7 @@ import { DAY, HOUR, MINUTE, duration, localInput, moment, span } from "./words.j
 const FIELDS = { start: ["from", "From"], end: ["to", "to"] };
 const LEAST_SHARE = 1 / 20; // of the view, for a typed stretch to be seen well
 
-// `chosen` has `start` and `end`. Once a time is typed it has the fields' `text`, and while the user
+// `chosen` has `start` and `end`. For typed times it has the fields' `text`, and while the user
 // is asked to confirm it has the `question`. A `step` of a minute spares typing the seconds.
 export async function choose(chosen, byKeyboard = false) {
   const hadFocus = $("chooser")?.contains(document.activeElement);
@@ -24,7 +24,7 @@ export async function choose(chosen, byKeyboard = false) {
 export function typeTimes({ from, to }) {
   const step = to - from < HOUR ? 1000 : MINUTE;
   const [start, end] = [to - (to - from) / 4, to].map((ms) => Math.floor(ms / step) * step);
-  choose({ start, end, step }, true);
+  choose({ start, end, step, text: {} }, true);
 }
 
 addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
