@@ -96,9 +96,10 @@ def allocate(slots: int, classes: int, columns: int, cells: int) -> Arrays:
 
 def for_rows(tree: Arrays, rows: int) -> tuple[np.ndarray, ...]:
     """What a kernel takes. Room for several rows is only lent, as a sink holds many trees."""
-    if rows > 1:
-        tree = tree._replace(vectors=np.empty((AHEAD, len(tree.categories))))
-    return tuple(tree)
+    if rows <= 1:
+        return tuple(tree)
+    lent = {"vectors": np.empty((AHEAD, len(tree.categories)))}
+    return tuple((tree._asdict() | lent).values())  # `_replace` would fill Python's spare tuples
 
 
 def bytes_needed(slots: int, classes: int, columns: int, cells: int) -> int:
