@@ -175,7 +175,9 @@ class Replay:
                 self._unlearned, self._regret = self._unlearned + 1, 0.0
             elif heard and self._unlearned:
                 self._regret += self._unlearned / (self._learned + self._unlearned)
-        if self._regret >= PATIENCE_ROWS:
+        # Training at each doubling keeps the whole cost in proportion to the labels.
+        has_doubled = self._regret > 0 and self._unlearned >= self._learned
+        if has_doubled or self._regret >= PATIENCE_ROWS:
             self._gateway.zones[ZONE].learner.train_soon(self._network.now)
 
 
