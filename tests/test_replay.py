@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import numpy as np
@@ -88,3 +89,12 @@ def test_a_state_that_only_the_time_of_day_tells_is_learned_from_the_tables_own_
 def test_each_row_gets_a_tick_near_its_time(times, groups, ticks):
     timing = timing_of(np.array(times, float), groups and np.array(groups), len(times), "UTC")
     assert (timing.ticks.tolist(), timing.tick_s, timing.timezone) == (ticks, 10, None)
+
+
+def test_a_pause_trains_at_once_when_most_of_the_labels_are_new(tmp_path):
+    def trainings(table):
+        return int(re.search(r"Trainings: (\d+)", run(tmp_path, table, *NODES).stdout)[1])
+
+    table = recording(260)
+    table.loc[200:, "label"] = None
+    assert trainings(table) == trainings(table[:200]) + 1
