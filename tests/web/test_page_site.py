@@ -137,11 +137,14 @@ def test_tab_passes_every_tile_and_a_slow_click_counts(browser, site):
             page.keyboard.press("Tab")
             passed.add(page.locator(":focus").get_attribute("href"))
         assert len(passed) == ZONES
-        page.mouse.move(**middle(page.locator('[href="#zone=lab"]')))
+        first = page.locator(".tile").first  # later rows may move as answers take more lines
+        zone = first.get_attribute("href").removeprefix("#zone=")
+        page.evaluate("scrollTo(0, 0)")
+        page.mouse.move(**middle(first))
         page.mouse.down()
         next_poll(page)
         page.mouse.up()
-        expect(page.locator("#zone-name")).to_have_text("lab")
+        expect(page.locator("#zone-name")).to_have_text(zone)
 
 
 @pytest.mark.parametrize(
