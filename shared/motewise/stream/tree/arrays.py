@@ -90,16 +90,19 @@ class Arrays(NamedTuple):
     scores: np.ndarray  # by reached leaf and class
 
 
+_VECTORS = Arrays._fields.index("vectors")
+
+
 def allocate(slots: int, classes: int, columns: int, cells: int) -> Arrays:
     return Arrays(*(np.zeros(*spec) for spec in _shapes(slots, classes, columns, cells, rows=1)))
 
 
 def for_rows(tree: Arrays, rows: int) -> tuple[np.ndarray, ...]:
     """What a kernel takes. Room for several rows is only lent, as a sink holds many trees."""
-    if rows <= 1:
-        return tuple(tree)
-    lent = {"vectors": np.empty((AHEAD, len(tree.categories)))}
-    return tuple((tree._asdict() | lent).values())  # `_replace` would fill Python's spare tuples
+    arrays = list(tree)
+    if rows > 1:
+        arrays[_VECTORS] = np.empty((AHEAD, len(tree.categories)))
+    return tuple(arrays)
 
 
 def bytes_needed(slots: int, classes: int, columns: int, cells: int) -> int:
