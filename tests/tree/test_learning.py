@@ -198,9 +198,9 @@ def test_any_numbers_give_probabilities(rows):
     assert proba.sum(1) == pytest.approx(1)
 
 
-def test_a_tree_holds_working_space_for_one_row_alone():
+def test_a_tree_holds_no_working_space_between_calls():
     rng = np.random.default_rng(0)
     tree = trained(rng.normal(size=(20, 101)), np.arange(20) % 2)
     vector_bytes = 8 * (1 + 3 * 101)
-    # Sums and terms for 2 slots of 2 classes, the categories, the row, and under 3 for the rest.
-    assert tree.nbytes < (8 + 1 + 1 + 3) * vector_bytes
+    # Sums and terms for 2 slots of 2 classes, the categories, and under 2 for the rest.
+    assert tree.nbytes < (8 + 1 + 2) * vector_bytes

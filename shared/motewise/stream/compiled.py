@@ -27,7 +27,7 @@ kernel_caller: ContextVar[Callable[[Any, tuple], Any] | None] = ContextVar("call
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A kernel that allocates no array, returns none and never divides by zero.
+    """A kernel that returns no array and never divides by zero.
 
     It is compiled on its first call and kept on disk; without numba, it runs as it is.
     numba's cache notices changes to a kernel's own file alone. Steps and array layouts live in
@@ -56,8 +56,8 @@ def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def step(function: Function) -> Function:
     """A part of a lean kernel, compiled into its caller.
 
-    It needs no reference counts, which would cost more than its arithmetic. `register_jitable`
-    documents `_nrt=False` for that.
+    It allocates no array, so it needs no reference counts, which would cost more than its
+    arithmetic. `register_jitable` documents `_nrt=False` for that.
     """
     if not COMPILED:
         return function

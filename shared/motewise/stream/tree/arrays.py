@@ -83,39 +83,34 @@ class Arrays(NamedTuple):
     categories: np.ndarray  # by cell: the value that it counts, rising within a column
     records: np.ndarray  # RECORD by class
     stream: np.ndarray  # one STREAM
-    # Working space for the coming rows, and for the one in hand.
+
+
+class Workspace(NamedTuple):
+    """For the coming rows, and the one in hand. It lasts one call, as a sink holds many trees."""
+
     ahead: np.ndarray  # PREPARED
-    vectors: np.ndarray  # for one row; see `for_rows`
-    reached: np.ndarray  # the leaves that it may belong to
+    vectors: np.ndarray  # by coming row and cell
+    reached: np.ndarray  # the leaves that the row in hand may belong to
     scores: np.ndarray  # by reached leaf and class
 
 
-_VECTORS = Arrays._fields.index("vectors")
-
-
 def allocate(slots: int, classes: int, columns: int, cells: int) -> Arrays:
-    return Arrays(*(np.zeros(*spec) for spec in _shapes(slots, classes, columns, cells, rows=1)))
-
-
-def for_rows(tree: Arrays, rows: int) -> tuple[np.ndarray, ...]:
-    """What a kernel takes. Room for several rows is only lent, as a sink holds many trees."""
-    arrays = list(tree)
-    if rows > 1:
-        arrays[_VECTORS] = np.empty((AHEAD, len(tree.categories)))
-    return tuple(arrays)
+    return Arrays(*(np.zeros(*spec) for spec in _shapes(slots, classes, columns, cells)))
 
 
 def bytes_needed(slots: int, classes: int, columns: int, cells: int) -> int:
-    return sum(
-        math.prod(shape) * np.dtype(kind).itemsize
-        for shape, kind in _shapes(slots, classes, columns, cells, AHEAD)
-    )
+    """With the workspace."""
+    shapes = _shapes(slots, classes, columns, cells)
+    stored = sum(math.prod(shape) * np.dtype(kind).itemsize for shape, kind in shapes)
+    return stored + AHEAD * (PREPARED.itemsize + 8 * _padded(cells)) + 8 * slots * (1 + classes)
 
 
-def _shapes(
-    slots: int, classes: int, columns: int, cells: int, rows: int
-) -> list[tuple[tuple, Any]]:
-    cells += -cells % LANES
+def _padded(cells: int) -> int:
+    return cells + -cells % LANES
+
+
+def _shapes(slots: int, classes: int, columns: int, cells: int) -> list[tuple[tuple, Any]]:
+    cells = _padded(cells)
     return [
         ((slots, classes, cells), "<f8"),
         ((slots, classes, cells), "<f8"),
@@ -125,10 +120,6 @@ def _shapes(
         ((cells,), "<f8"),
         ((classes,), RECORD),
         ((1,), STREAM),
-        ((AHEAD,), PREPARED),
-        ((rows, cells), np.float64),
-        ((slots,), np.int64),
-        ((slots, classes), np.float64),
     ]
 
 

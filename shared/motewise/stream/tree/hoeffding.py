@@ -8,7 +8,7 @@ import numpy as np
 from motewise.core.errors import InputError
 from motewise.stream.readings import as_rows, nominal_columns
 from motewise.stream.tree import growth, kernels, rules, saving
-from motewise.stream.tree.arrays import FIRST_LEAF, for_rows, slots_used
+from motewise.stream.tree.arrays import FIRST_LEAF, slots_used
 from motewise.stream.tree.labels import Classes
 from motewise.stream.tree.rules import Units
 from motewise.stream.tree.splits import find_split
@@ -54,7 +54,7 @@ class HoeffdingTree:
         rows = self._fit_width(as_rows(x))
         proba = np.empty((len(rows), len(self.classes_)))
         if proba.size:
-            kernels.run(for_rows(self._tree, len(rows)), rows, b"", 0, _NO_ANSWERS, proba)
+            kernels.run(tuple(self._tree), rows, b"", 0, _NO_ANSWERS, proba)
         return proba
 
     def rules(self, channel_names: Sequence[str] = ()) -> list[str]:
@@ -90,8 +90,7 @@ class HoeffdingTree:
         best, done = np.empty(len(rows), np.intp), 0
         answers: dict[int, int] = {}  # to novel rows, from before the tree made room for them
         while done < len(rows):
-            arrays = for_rows(self._tree, len(rows))
-            done, need = kernels.run(arrays, rows, codes, done, best, self._votes)
+            done, need = kernels.run(tuple(self._tree), rows, codes, done, best, self._votes)
             if need == kernels.NOVELTY:
                 answers[done] = best[done]
                 if codes[done] == len(self.classes_):

@@ -21,6 +21,7 @@ from motewise.stream.tree.arrays import (
     SUM,
     WEIGHT,
     Arrays,
+    Workspace,
 )
 
 
@@ -74,30 +75,30 @@ def _branch(split: Any, value: float) -> int:
 
 
 @step
-def prepare(tree: Arrays, x: np.ndarray, first: int) -> None:
+def prepare(tree: Arrays, work: Workspace, x: np.ndarray, first: int) -> None:
     """Vectorise the coming rows and take them down, side by side, to a leaf or a gap."""
     count = len(x) - first if len(x) - first < AHEAD else AHEAD
     has_split = tree.stream[0]["slots"] > FIRST_LEAF + 1
     for index in range(count):
-        ahead, row = tree.ahead[index], x[np.uint64(first + index)]
-        ahead["readings"], ahead["novel"] = _vectorise(tree, row, tree.vectors[index])
+        ahead, row = work.ahead[index], x[np.uint64(first + index)]
+        ahead["readings"], ahead["novel"] = _vectorise(tree, row, work.vectors[index])
         ahead["node"], ahead["queued"] = 0 if has_split else -FIRST_LEAF, index
     waiting = np.uint64(count if has_split else 0)
     while waiting:
         kept = np.uint64(0)
         for turn in range(waiting):
-            place = tree.ahead[turn]["queued"]
-            split = tree.splits[np.uint64(tree.ahead[place]["node"])]
+            place = work.ahead[turn]["queued"]
+            split = tree.splits[np.uint64(work.ahead[place]["node"])]
             value = x[np.uint64(first) + place, split["column"]]
             if abs(value) < LARGEST:
-                node = tree.ahead[place]["node"] = _branch(split, value)
-                tree.ahead[kept]["queued"] = place
+                node = work.ahead[place]["node"] = _branch(split, value)
+                work.ahead[kept]["queued"] = place
                 kept += np.uint64(node >= 0)
         waiting = kept
 
 
 @step
-def descend(tree: Arrays, row: np.ndarray, node: int) -> int:
+def descend(tree: Arrays, row: np.ndarray, node: int, reached: np.ndarray) -> int:
     """List in `reached` every leaf under a node that agrees with the row, and count them."""
     done, found = 0, 1
     while True:
@@ -105,12 +106,12 @@ def descend(tree: Arrays, row: np.ndarray, node: int) -> int:
             split = tree.splits[node]
             value = row[split["column"]]
             if not abs(value) < LARGEST:
-                tree.reached[found] = split["branch"][1]
+                reached[found] = split["branch"][1]
                 found += 1
                 value = split["high"]
             node = _branch(split, value)
-        tree.reached[done] = -node
+        reached[done] = -node
         done += 1
         if done == found:
             return found
-        node = tree.reached[done]
+        node = reached[done]

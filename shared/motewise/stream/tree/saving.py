@@ -24,7 +24,6 @@ from motewise.stream.tree.arrays import (
 VERSION = 1
 SEAL = Seal("tree", b"MWHT", VERSION)
 MAX_NUMBER = 1e100  # more than learning ever leaves, and its square does not overflow
-STORED = Arrays._fields[: Arrays._fields.index("ahead")]  # the rest is working space
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -49,7 +48,7 @@ def encode(contents: Contents) -> bytes:
     for label in classes:
         if not _is_storable(label):
             raise InputError(f"cannot save the class {label!r}: use text, numbers or tuples")
-    stored = [getattr(tree, name).tobytes() for name in STORED]
+    stored = [array.tobytes() for array in tree]
     body = msgspec.msgpack.encode(_Body(classes, nominal, max_bytes, dimensions(tree), stored))
     return SEAL.wrap(body)
 
@@ -84,8 +83,7 @@ def _unpack(body: _Body) -> Contents:
     size = sum(map(len, body.arrays))
     _require(max(body.dimensions) <= size and slots * count * cells <= size, "dimensions")
     tree = allocate(*body.dimensions)
-    for name, stored in zip(STORED, body.arrays, strict=True):
-        array = getattr(tree, name)
+    for array, stored in zip(tree, body.arrays, strict=True):
         array[...] = np.frombuffer(stored, array.dtype).reshape(array.shape)
     classes = [_restore(label) for label in body.classes]
     _require(all(map(_is_storable, classes)) and len(set(classes)) == len(classes), "classes")

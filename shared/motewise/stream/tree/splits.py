@@ -53,9 +53,9 @@ def _threshold(stats: np.ndarray, cell: int, candidate: int) -> float:
 
 
 @step
-def _best_cut(tree: Arrays, slot: int, column: int) -> tuple[float, float]:
+def _best_cut(tree: Arrays, slot: int, column: int, counts: np.ndarray) -> tuple[float, float]:
     """The most information that one column gives, and the threshold or category that gives it."""
-    stats, both, side = tree.stats[slot], tree.scores[0], tree.scores[1]
+    stats, both, side = tree.stats[slot], counts[0], counts[1]
     start, size = tree.columns[column]["start"], tree.columns[column]["categories"]
     for label in range(len(stats)):
         both[label] = 0.0
@@ -89,13 +89,14 @@ def find_split(tree: Arrays) -> tuple[int, int, float]:
     Returns its slot, the column and the threshold or category; the slot is 0 if there is none.
     """
     classes = len(tree.records)
+    counts = np.empty((2, classes))  # working space
     for slot in range(1, tree.stream[0]["slots"]):
         leaf = tree.leaves[slot]
         if leaf["seen"] < leaf["due"]:
             continue
         first, second, chosen, cut = 0.0, 0.0, 0, 0.0
         for column in range(len(tree.columns)):
-            information, value = _best_cut(tree, slot, column)
+            information, value = _best_cut(tree, slot, column, counts)
             if information > first:
                 first, second, chosen, cut = information, first, column, value
             elif information > second:
