@@ -160,11 +160,11 @@ def test_a_wrong_year_is_asked_about_at_a_terminal_and_told_to_a_script(
     with monkeypatch.context() as patch:
         patch.setattr("sys.stdin", keyboard := io.StringIO("n\n"))
         keyboard.isatty = lambda: True
-        assert "replaces 48 h of empty" in motewise(*wrong, fails=True)
+        assert "replaces 2 d of empty" in motewise(*wrong, fails=True)
         assert labels(site) == before
-        assert "in place of 48 h of empty" in motewise(*wrong, "--yes")
+        assert "in place of 2 d of empty" in motewise(*wrong, "--yes")
     motewise("label", "undo")
-    assert "in place of 48 h of empty" in motewise(*wrong)
+    assert "in place of 2 d of empty" in motewise(*wrong)
 
 
 @pytest.mark.parametrize("start", ["0027-01-04 10:00", "9999-12-31 23:00", "999999w ago"])

@@ -39,7 +39,7 @@ def test_a_label_for_now_ends_the_running_one_and_undo_brings_it_back():
     execute(store, SITE, "hall", LabelNow("EMPTY ", 60), T0 + 100)
     assert store.labels("hall") == [(T0, T0 + 100, "busy"), (T0 + 100, T0 + 160, "empty")]
     assert execute(store, SITE, "hall", Undo(), T0 + 110).text == (
-        "took back 1 min as empty; the earlier label busy is running again, for 28 min more"
+        "took back 1 min as empty; the earlier label busy is running again, for 28 min 10 s more"
     )
     assert store.labels("hall") == [(T0, T0 + 1800, "busy")]
     execute(store, SITE, "hall", LabelNow(None), T0 + 120)
@@ -189,6 +189,6 @@ def test_a_reply_says_what_was_done(command, done, undone):
     execute(store, SITE, "hall", LabelNow("empty"), T0)
     assert execute(store, SITE, "hall", command, T0 + 1).text == done
     assert execute(store, SITE, "hall", Undo(), T0 + 2).text == (
-        f"{undone}; the earlier label empty is running again, for 30 min more"
+        f"{undone}; the earlier label empty is running again, for 29 min 58 s more"
     )
     assert execute(store, SITE, "hall", Redo(), T0 + 3).text == undone.replace("took", "put")

@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from motewise_sink.labels.lengths import spoken_length
 from motewise_tools.bench.mosquitto import Mosquitto
 from support.browser import open_page
 from support.lived_site import write_site
 from support.sink import running_sink
 
+DAY_MS = 86_400_000
 KEYS = st.lists(st.sampled_from("abcdefg"), unique=True)
 ELEMENTS = st.recursive(
     st.sampled_from([None, False, 0, "", "text", "<b>"]),
@@ -70,17 +72,27 @@ def test_focus_stays_on_its_button_however_the_others_move(run, before, after):
 @pytest.mark.parametrize(
     ("seconds", "words"),
     [
-        (-3, "0 s"),
+        (-3, "under 1 s"),
+        (0.5, "1 s"),
         (59.6, "1 min"),
         (90, "1 min 30 s"),
+        (754, "12 min 34 s"),
         (9000, "2 h 30 min"),
         (86_399, "1 d"),
         (100_000, "1 d 4 h"),
+        (824 * 3600, "34 d 8 h"),
         (1461 * 86_400, "1,461 d"),
     ],
 )
 def test_durations(run, seconds, words):
     assert run("words", "(words, ms) => words.duration(ms)", seconds * 1000) == words
+    assert spoken_length(seconds) == words
+
+
+@given(st.integers(0, 120), st.sampled_from([500, 30_000, 1_800_000, DAY_MS]), st.integers(-1, 1))
+def test_the_sink_words_a_length_as_the_page_does(run, count, size_ms, off_ms):
+    ms = count * size_ms + off_ms
+    assert spoken_length(ms / 1000) == run("words", "(words, ms) => words.duration(ms)", ms)
 
 
 @pytest.mark.parametrize(

@@ -25,11 +25,12 @@ const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
 export const reading = (value, unit) => (typeof value === "string" ? value : withUnit(MEASURED.format(value), unit));
 export const estimate = (value, unit) => `≈ ${withUnit(ESTIMATED.format(value), unit)}`;
 
-// In its two largest units, such as "2 h 30 min".
+// In its two largest units, such as "2 h 30 min". The sink's `spoken_length` must agree.
 export function duration(ms) {
   const largest = (length) => UNITS.findIndex(([size]) => length >= size || size === 1000);
   const [step] = UNITS[largest(ms) + 1] ?? UNITS.at(-1);
-  const rounded = Math.max(0, Math.round(ms / step) * step);
+  const rounded = Math.round(ms / step) * step;
+  if (rounded <= 0) return "under 1 s";
   const [[size, unit], smaller] = UNITS.slice(largest(rounded));
   const rest = rounded % size ? ` ${(rounded % size) / smaller[0]} ${smaller[1]}` : "";
   return `${Math.floor(rounded / size).toLocaleString()} ${unit}${rest}`;

@@ -10,6 +10,7 @@ from motewise.stream.labels import Piece
 from motewise_sink.config import Site
 from motewise_sink.gateway.training import Job
 from motewise_sink.labels.current import zone_classes
+from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.labels.report_card import flips_a_day
 from motewise_sink.labels.suggestions import suggestions
 from motewise_sink.labels.verdict import verdict
@@ -19,7 +20,7 @@ from motewise_tools.site.importing.idle_hints import idle_hints
 from motewise_tools.site.importing.learning import job_of
 from motewise_tools.site.importing.trial import Said, Trial, try_hints, try_labels
 from motewise_tools.site.labelling import suggestion_line
-from motewise_tools.site.typed_times import shown, shown_length
+from motewise_tools.site.typed_times import shown
 
 LAST_STATES = 6
 
@@ -60,13 +61,13 @@ def _lines(
 
 def _scores(zone: str, trial: Trial, tick_s: float) -> Iterator[str]:
     def length(pieces: Sequence[Piece]) -> str:
-        return shown_length(tick_s * sum(stop - first for first, stop, _ in pieces))
+        return spoken_length(tick_s * sum(stop - first for first, stop, _ in pieces))
 
     card = trial.card
     taught = f"taught the {length(trial.taught)} of labels" if trial.taught else "with no label"
     yield (
         f"How {zone} would have answered, {taught} before {shown(card.start)},"
-        f" in the {shown_length(card.ticks * tick_s)} labelled after that:"
+        f" in the {spoken_length(card.ticks * tick_s)} labelled after that:"
     )
     width = max(len(score.name) for score in card.scores)
     yield f"  {'':<{width}}   right  changes a day"
