@@ -41,6 +41,43 @@ def test_a_devices_readings_stand_as_long_as_the_site_says(tmp_path):
     )
 
 
+def lanes_of_90_days(past):
+    now = past.at(past.tick)
+    stored = ZonePast(past.store, "hall", past.site.zones["hall"], past.store.unwritten())
+    view = timeline(stored, Window(round(now - 90 * 86400) * 1000, round(now) * 1000), now, {})
+    return [(channel["source"], channel["name"]) for channel in view["channels"]]
+
+
+def test_readings_that_fall_between_the_columns_have_their_lanes(tmp_path):
+    with Past(write_site(tmp_path), start=START) as past:
+        past.live("busy", 360, "busy")
+        past.tick += 60
+        past.answer("busy")
+        for _ in ("in memory", "committed"):
+            assert lanes_of_90_days(past) == [("a", "x"), ("b", "x")]
+            past.commit()
+
+
+def test_a_long_dead_node_has_its_lane_at_no_cost_for_the_frames_since(tmp_path):
+    def steps(frames):
+        (folder := tmp_path / str(frames)).mkdir()
+        with Past(write_site(folder), start=START) as past:
+            past.frame("a", {"once": 1})
+            past.tick = 1
+            past.commit()
+            for n in range(frames):
+                past.tick = 100 + n * 200_000 // frames
+                past.frame("b", {"x": 1})
+            past.tick += 1
+            past.commit()
+            counted = []
+            past.store.db.set_progress_handler(lambda: counted.append(1), 100)
+            assert lanes_of_90_days(past) == [("a", "once"), ("b", "x")]
+        return len(counted)
+
+    assert steps(40_000) < 1.25 * steps(10_000)
+
+
 def test_the_report_card_by_hand(tmp_path):
     with Past(write_site(tmp_path), start=START) as past:
         assert report(moments(past), START).afterwards is None

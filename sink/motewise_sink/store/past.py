@@ -27,6 +27,7 @@ from motewise_sink.store.unwritten import NOTHING, Timed, Unwritten
 
 MAX_SOURCES = 32  # of a zone; the rest are not looked at
 MAX_LABELS = 1000
+MAX_LOOK_BACK = 10_000  # of a zone's frames, for one node's last; no index has them by node
 
 _OF_NODE = "INDEXED BY frames_by_time WHERE zone = :zone AND source = :source"
 _OF_DEVICE = "INDEXED BY device_frames WHERE source = :source AND boot IS NULL AND zone = :zone"
@@ -97,10 +98,23 @@ class ZonePast:
         waiting = self.unwritten.frames_of(self.zone, source.name)
         bodies |= _latest_of("frames", waiting, times, hold_s)
         names = dict.fromkeys(health and health.channels or ())
+        if not names and not bodies:
+            names = dict.fromkeys(self._last_channels(source, waiting))
         names |= dict.fromkeys(name for own, name in self._imported if own == source.name)
         for body in bodies.values():
             names.update(body.r)
         return (_series((source.name, name), bodies, len(times)) for name in names)
+
+    def _last_channels(self, source: Source, waiting: Timed) -> list[str]:
+        """Those of a node's last frame, which may lie between all the moments."""
+        if waiting:
+            return list(LAYOUTS["frames"].read_payload(waiting[-1][1], None).r)
+        if (heard := self.history.last_heard(source.name, self.zone)) is None:
+            return []
+        end = heard + self.config.tick_s
+        within_s = end - self.history.time_of_newest(self.zone, MAX_LOOK_BACK, end)
+        found = self._latest("frames", _OF_NODE, np.array([end]), within_s, source=source.name)
+        return list(found[0].r) if found else []
 
     def _device_series(
         self, device: DeviceConfig | EntityConfig, times: np.ndarray
