@@ -47,6 +47,9 @@ def test_the_page_opens_and_its_switches_kill_nodes(tmp_path):
         assert any("no readings from: lab-mic" in line for line in lines)
         truth = httpx.get(url + "api/zones", timeout=60, trust_env=False).json()["truth"]
         assert truth["lab"] in ("empty", "working", "meeting")
+        office = httpx.get(url + "api/zones/office", timeout=60, trust_env=False).json()
+        units = {unit for source in office["sources"] for unit in source["units"].values()}
+        assert units == {"ppm", "°C", "%", "lx", "dB SPL"}
 
 
 def test_it_ends_by_itself():

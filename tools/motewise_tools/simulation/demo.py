@@ -30,6 +30,14 @@ WAIT_S = 0.3
 TICKS_A_DAY = 240
 PAST_TICKS = 2 * TICKS_A_DAY  # every hour twice; after one day, the first answers are still wide
 CONNECT_S = 10
+# What real nodes would call the building's channels, which gives them their units.
+DRIVER_NAMES = {
+    "co2": "scd4x_co2",
+    "temperature": "scd4x_temperature",
+    "humidity": "scd4x_humidity",
+    "light": "bh1750_illuminance",
+    "sound": "inmp441_level",
+}
 
 
 class Demo:
@@ -41,7 +49,7 @@ class Demo:
         self.is_labelled = False
         self.learned: set[str] = set()
         self._say, self._page = say, page
-        self._scenes = building(seed=seed, step_s=DAY_S / TICKS_A_DAY)
+        self._scenes = [_with_drivers(s) for s in building(seed=seed, step_s=DAY_S / TICKS_A_DAY)]
         self._began = time.time()
         self._truths: dict[str, list[Truth]] = {scene.zone: [] for scene in self._scenes}
         start = self._began - PAST_TICKS * TICK_S
@@ -121,6 +129,14 @@ class Demo:
 
     def _tell(self, text: str) -> None:
         self._say(f"{time.time() - self._began:5.1f} s  {text}")
+
+
+def _with_drivers(scene: Scene) -> Scene:
+    channels = {
+        node: [DRIVER_NAMES.get(name, name) for name in names]
+        for node, names in scene.channels.items()
+    }
+    return scene._replace(channels=channels)
 
 
 def _site(folder: Path, scenes: list[Scene], page: bool) -> Site:
