@@ -44,11 +44,18 @@ def button(page, within, name):
 
 
 def press(control, hand="click"):
-    """A press that is meant: not the second of a double click, and on a page that is live."""
-    control.page.wait_for_timeout(DOUBLE_CLICK_MS)
-    expect(control.page.locator("body")).not_to_have_class("stale")
-    expect(control).to_be_enabled()
-    control.press("Enter") if hand == "keyboard" else getattr(control, hand)()
+    """A press that is meant: not the second of a double click, and on a page that is live.
+
+    Like a person, it presses again if the page says that news had just moved the button.
+    """
+    for _ in range(3):
+        expect(control).to_be_enabled()
+        control.page.wait_for_timeout(DOUBLE_CLICK_MS)
+        expect(control.page.locator("body")).not_to_have_class("stale")
+        control.press("Enter") if hand == "keyboard" else getattr(control, hand)()
+        if not control.page.locator("#unseen").is_visible():
+            return
+    raise AssertionError(f"the page keeps refusing {control}")
 
 
 def middle(control):
@@ -57,25 +64,27 @@ def middle(control):
     return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
 
 
+def press_at(page, point, hand, began, nth=1):
+    """A press that `began` at a given time, however slow the machine is."""
+    screen = page.context.new_cdp_session(page)
+    for late_s, down in ((0, True), (0.03, False)):
+        if hand == "tap":
+            kind, points = ("touchStart", [point]) if down else ("touchEnd", [])
+            call, event = "Touch", {"type": kind, "touchPoints": points}
+        elif hand == "click":
+            kind = "mousePressed" if down else "mouseReleased"
+            call, event = "Mouse", {"type": kind, "button": "left", "clickCount": nth} | point
+        else:
+            kind = {"type": "keyDown", "text": "\r"} if down else {"type": "keyUp"}
+            call, event = "Key", {"key": "Enter", "windowsVirtualKeyCode": 13} | kind
+        screen.send(f"Input.dispatch{call}Event", event | {"timestamp": began + late_s})
+
+
 def double_press(page, point, hand, between=lambda: None):
-    """Two presses that began 200 ms apart, however slow the machine is."""
-    screen, began = page.context.new_cdp_session(page), time.time()
-    for n in (1, 2):
-        for late_s, down in ((0, True), (0.03, False)):
-            if hand == "tap":
-                kind, points = ("touchStart", [point]) if down else ("touchEnd", [])
-                call, event = "Touch", {"type": kind, "touchPoints": points}
-            elif hand == "click":
-                kind = "mousePressed" if down else "mouseReleased"
-                call, event = "Mouse", {"type": kind, "button": "left", "clickCount": n} | point
-            else:
-                kind = {"type": "keyDown", "text": "\r"} if down else {"type": "keyUp"}
-                call, event = "Key", {"key": "Enter", "windowsVirtualKeyCode": 13} | kind
-            screen.send(
-                f"Input.dispatch{call}Event", event | {"timestamp": began + n / 5 + late_s - 0.2}
-            )
-        if n == 1:
-            between()
+    began = time.time()
+    press_at(page, point, hand, began)
+    between()
+    press_at(page, point, hand, began + 0.2, nth=2)
 
 
 def flick(page, points):

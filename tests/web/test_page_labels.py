@@ -256,7 +256,7 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
 
 def test_the_list_has_suggested_ended_and_imported_labels_as_they_stand(browser, sink):
     with open_page(browser, sink.web.url) as page:
-        page.locator("#suggestions button").first.click()
+        press(page.locator("#suggestions button").first)
         press(button(page, "#chooser", "busy"))
         expect(page.locator("#label-log")).to_contain_text("for 2 min")
         expect(page.locator("#now")).to_contain_text(re.compile("second"))

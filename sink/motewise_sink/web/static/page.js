@@ -10,9 +10,10 @@ import { modelsCard } from "./models.js";
 import { overview } from "./overview.js";
 import { alertLine } from "./parts.js";
 import { poll } from "./polling.js";
-import { isHeld } from "./presses.js";
+import { isHeld, unseenLine } from "./presses.js";
 import { reportCard } from "./report.js";
 import { sensorsCard } from "./sensors.js";
+import { notingShifts } from "./shifts.js";
 import { isLive, state, update } from "./state.js";
 import { timelineCard } from "./timeline.js";
 import { toastView } from "./toast.js";
@@ -57,6 +58,7 @@ function page({ site, zone, trouble, login, toast, chosen }) {
     h("main", {},
       isLocked ? loginForm(login) : site ? siteView(state) : trouble && h("p", { class: "alert" }, sentence(trouble)),
       h("div", { id: "dock" },
+        unseenLine(),
         toastView(toast),
         login?.resume && loginForm(login),
         !login && zone && chosen && !state.press?.dragged && chooser(zone, chosen))),
@@ -70,7 +72,9 @@ function keepHeights() {
 }
 
 function forgetHeights() {
-  for (const element of document.querySelectorAll(".steady")) element.style.minHeight = "";
+  notingShifts(() => {
+    for (const element of document.querySelectorAll(".steady")) element.style.minHeight = "";
+  });
 }
 
 addEventListener("draw", () => {
@@ -78,7 +82,7 @@ addEventListener("draw", () => {
   if (isHeld()) return;
   const name = state.zone?.name ?? state.site?.name;
   document.title = name ? `${name} · Motewise` : "Motewise";
-  render($("page"), page(state));
+  notingShifts(() => render($("page"), page(state)));
   keepHeights();
 });
 // Unlike "hashchange", this comes before the browser scrolls back to where the user was.

@@ -1,14 +1,19 @@
 // Keeps a press to what the user saw under it.
 
+import { h } from "./dom.js";
+import { GUARDED, shiftedUnder } from "./shifts.js";
 import { update } from "./state.js";
 
 const DOUBLE_MS = 500;
 const DOUBLE_PIXELS = 24;
 const HOLD_MS = 1000;
+const SEEING_MS = 500; // to notice a change, and stop a hand that is on its way
+const TOLD_MS = 4000;
 
 let last = null;
 let isSecond = false;
 let hold = null;
+let unseenUntil = 0;
 
 // Nothing is drawn between a press and its click, lest another button slide under it.
 export const isHeld = () => hold !== null;
@@ -33,12 +38,21 @@ addEventListener("pointerdown", (event) => {
 addEventListener("keydown", (event) => (event.key === "Enter" || event.key === " " ? notePress(event) : (last = null)), true);
 addEventListener("pointercancel", release, true);
 
-// The second half of a double click changes nothing, whatever has come to lie under it.
+// Neither the second half of a double click, nor a press on what has only just come there, changes anything.
 addEventListener("click", (event) => {
-  if (isSecond && event.target.closest(".writes, #chooser button")) {
+  const isDouble = isSecond && event.target.closest(".writes, #chooser button");
+  const isUnseen = !isDouble && event.target.closest(GUARDED) && shiftedUnder(event, (last ?? event).timeStamp - SEEING_MS);
+  if (isDouble || isUnseen) {
     event.preventDefault();
     event.stopPropagation();
   }
+  if (!isDouble) unseenUntil = isUnseen ? performance.now() + TOLD_MS : 0;
   isSecond = false;
   release();
 }, true);
+
+// Apart from the toast, whose Undo may be the very button to press again.
+export function unseenLine() {
+  return performance.now() < unseenUntil &&
+    h("p", { id: "unseen", role: "alert" }, "The page changed just as you pressed, so nothing was done. Look, and press again.");
+}
