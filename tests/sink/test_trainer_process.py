@@ -1,5 +1,6 @@
 """The training process, when it or the sink ends badly."""
 
+import os
 import subprocess
 import sys
 from concurrent.futures import Future
@@ -63,6 +64,13 @@ with test["trainer"](pathlib.Path(), "open('busy', 'w'); time.sleep(600)") as wo
     finally:
         with suppress(psutil.NoSuchProcess):
             child.kill()
+
+
+def test_the_trainer_gives_way_but_is_not_starved(tmp_path):
+    with trainer(tmp_path, "return Keep(str(os.nice(0)))") as worker:
+        niceness = int(worker.submit(JOB).result(120).note)
+    # In Linux each step is a factor of 1.25, so 6 steps leave a fifth of a shared core.
+    assert 0 < niceness - os.nice(0) <= 6
 
 
 @pytest.mark.parametrize("reply", [b"\x40\0\0\0\x82\xa4ty", b"\x02\0\0\0\xc1\xc1"])

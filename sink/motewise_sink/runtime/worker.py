@@ -27,6 +27,7 @@ JOB_TIMEOUT_S = 3600
 LEAST_SHARE = 1 / 32
 OUT_OF_MEMORY = 12  # its exit status then
 FOREGROUND = "--foreground"
+NICENESS = 5  # a quarter of a core that it must share; at 19 it would get a seventieth
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -34,7 +35,7 @@ class WorkerTrainer:
     """Runs jobs one by one on the store at `path`, starting the process when one comes."""
 
     def __init__(self, path: Path, foreground: bool = False) -> None:
-        """Unless in the `foreground`, where someone waits for it, it gives way to all else."""
+        """Unless in the `foreground`, where someone waits for it, it has a low priority."""
         self._command = [
             sys.executable,
             "-P",
@@ -143,7 +144,7 @@ def _listen(requests: SimpleQueue[bytes]) -> None:
 
 def main() -> None:
     if hasattr(os, "nice"):
-        os.nice(0 if FOREGROUND in sys.argv else 19)
+        os.nice(0 if FOREGROUND in sys.argv else NICENESS)
     with suppress(OSError):  # when memory runs out, Linux is to end this and not the sink
         Path("/proc/self/oom_score_adj").write_text("1000")
     replies, sys.stdout = sys.stdout.buffer, sys.stderr  # a library's print must not garble them
