@@ -46,6 +46,34 @@ def test_a_label_for_now_ends_the_running_one_and_undo_brings_it_back():
     assert store.labels("hall") == [(T0, T0 + 120, "busy")]
 
 
+def test_an_ending_spares_a_label_that_its_sender_has_not_seen():
+    store = Store()
+    execute(store, SITE, "hall", LabelNow("empty"), T0)
+    with pytest.raises(InputError, match="the running label is now empty"):
+        execute(store, SITE, "hall", LabelNow(None, running="busy"), T0 + 1)
+    execute(store, SITE, "hall", LabelNow(None, running="empty"), T0 + 2)
+    assert store.labels("hall") == [(T0, T0 + 2, "empty")]
+
+
+@pytest.mark.parametrize(
+    ("later", "left"),
+    [
+        (LabelNow(None), "4 s"),
+        (LabelSpans([(T0 + 600, T0 + 2400, "busy")]), "1 h 30 min"),
+        (LabelSpans([(T0 - 1, T0 + 9000, "empty")]), "none"),
+    ],
+)
+def test_undo_and_redo_say_how_much_later_actions_left_of_a_label(later, left):
+    store = Store()
+    action = execute(store, SITE, "hall", LabelNow("busy", 7200), T0).action
+    execute(store, SITE, "hall", later, T0 + 4)
+    said = [execute(store, SITE, "hall", do(action), T0 + 9).text for do in (Undo, Redo)]
+    assert said == [
+        f"took back 2 h as busy, of which {left} stood",
+        f"put back 2 h as busy, of which {left} stands",
+    ]
+
+
 def test_a_repeated_request_acts_once():
     store = Store()
     for start in (0, 10):

@@ -90,6 +90,36 @@ def test_the_toast_goes_from_over_a_button(browser, sink):
         assert_refused(page, sink, point, "tap", "#dock", lambda: set_toast(None))
 
 
+def test_a_tap_on_the_refusal_does_not_reach_what_it_covers(browser, sink):
+    with loaded_page(browser, sink, **PHONE) as page:
+        point = middle(button(page, "#label-log", "Undo").first)
+        assert_refused(
+            page, sink, point, "tap", "#label-log", lambda: sink.command("hall", Undo(), "web")
+        )
+        hit = "({x, y}) => document.elementFromPoint(x, y).id"
+        assert page.evaluate(hit, middle(page.locator("#unseen"))) == "unseen"
+
+
+def test_end_it_spares_a_label_that_came_after_the_last_news(browser, sink):
+    def label_first(route):
+        sink.command("hall", LabelNow("empty"), "web")
+        route.continue_()
+
+    sink.command("hall", LabelNow("busy"), "web")
+    with loaded_page(browser, sink) as page:
+        page.route("**/command", label_first)
+        press(button(page, "#running", "End it"))
+        expect(page.locator("#toast")).to_contain_text("is now empty, so nothing was done")
+        expect(page.locator("#running")).to_contain_text("Labelled empty")
+
+
+def test_a_short_label_shows_in_a_long_view(browser, sink):
+    sink.command("hall", LabelNow("busy", 60), "web")
+    with open_page(browser, f"{sink.web.url}#range={90 * 86_400_000}", **PHONE) as page:
+        expect(button(page, "#past", "90 d")).to_have_attribute("aria-pressed", "true")
+        assert page.locator("#lanes .lane").last.locator("rect").last.bounding_box()["width"] > 0.9
+
+
 def test_news_that_leaves_a_button_where_it_was_costs_no_press(browser, sink):
     with loaded_page(browser, sink) as page:
         point = middle(button(page, "#tell", "busy"))

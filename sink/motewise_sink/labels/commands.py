@@ -16,7 +16,7 @@ from motewise.stream.labels import Label
 from motewise.stream.sealed import ZONE_MODELS
 from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.fields import check_class
-from motewise_sink.labels.current import replaced_s, running_label, without_slivers
+from motewise_sink.labels.current import replaced_s, running_label, standing_s, without_slivers
 from motewise_sink.labels.lengths import spoken_length
 from motewise_sink.labels.wording import OUT_OF_RANGE, by_class, describe
 from motewise_sink.store import Store, StoreError, actions, gaps, imports
@@ -36,6 +36,7 @@ class LabelNow(Struct):
 
     name: str | None
     for_s: float | None = None
+    running: str | None = None  # the label that the sender saw; under another, nothing is done
 
 
 class LabelSpans(Struct):
@@ -191,6 +192,8 @@ def _row_for_now(
         raise InputError("a label must last more than 0 seconds")
     # The label that was running must not come back when a shorter one ends.
     running, running_until = running_label(store, zone, now)
+    if running and label.running not in (None, running):
+        raise InputError(f"the running label is now {running}, so nothing was done")
     if label.name is None:
         if running is None:
             raise InputError(f"no label is running in {zone}")
@@ -238,7 +241,8 @@ def _to_undo(store: Store, zone: str, action: int | None) -> int:
 
 
 def _undo(store: Store, zone: str, action: int, now: float) -> str:
-    text = describe(actions.labels_of(store, zone, action, undone=0), "took back")
+    rows = actions.labels_of(store, zone, action, undone=0)
+    text = describe(rows, "took back") + _cut_short(store, zone, action, rows, "stood")
     top = actions.row_at(store, zone, now)
     actions.undo_labels(store, zone, action, now)
     running, until = running_label(store, zone, now)
@@ -272,7 +276,18 @@ def _redo(store: Store, site: Site, zone: str, last: Row, now: float) -> str:
     rows = actions.labels_of(store, zone, action, undone)
     rows = _with_class_names(store, zone, site.zones[zone], rows)
     actions.add_labels(store, action, zone, rows, origin, now)
-    return describe(rows, "put back")
+    return describe(rows, "put back") + _cut_short(store, zone, action, rows, "stands")
+
+
+def _cut_short(store: Store, zone: str, action: int, rows: list[LabelRow], verb: str) -> str:
+    """What an ending or later labels leave of a single label, if that is less than was given."""
+    start, end, _, name = rows[0]
+    if len(rows) > 1 or not name:
+        return ""
+    left_s = standing_s(store, zone, action, start, end)
+    if end - start - left_s < 1:
+        return ""
+    return f", of which {spoken_length(left_s) if left_s else 'none'} {verb}"
 
 
 def _roll_back(store: Store, zone: str, version: int | None, action: int) -> str:

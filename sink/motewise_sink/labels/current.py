@@ -49,6 +49,16 @@ def replaced_s(
     return {name: total for name, total in seconds.items() if total > ROUNDING_S}
 
 
+def standing_s(store: StoreReader, zone: str, action: int, start: float, end: float) -> float:
+    """How much of a range no later action covers."""
+    left = Timeline()
+    left.paint(start, end, "standing")
+    for _, first, _, reach, *_, undone in store.label_rows(zone, start, end, action + 1):
+        if not undone:
+            left.paint(first, reach, None)
+    return sum(last - first for first, last, _ in left.labels(start, end))
+
+
 def without_slivers(store: StoreReader, zone: str, start: float, end: float) -> tuple[float, float]:
     """Widened to the labels' edges that it just misses: clients get whole milliseconds."""
     before, after = (start - ROUNDING_S, start), (end, end + ROUNDING_S)

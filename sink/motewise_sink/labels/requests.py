@@ -18,9 +18,11 @@ class _Request(Struct, tag_field="do", kw_only=True):
 class _Now(_Request, tag="now"):
     name: str | None = msgspec.field(name="class")
     for_ms: int | None = None
+    running: str | None = None
 
     def command(self) -> Command:
-        return LabelNow(self.name, None if self.for_ms is None else seconds(self.for_ms))
+        for_s = None if self.for_ms is None else seconds(self.for_ms)
+        return LabelNow(self.name, for_s, self.running)
 
 
 class _Label(_Request, tag="label"):

@@ -24,7 +24,7 @@ export function answerCard(zone, truths) {
     h("div", { id: "afterword", class: "steady" },
       zone.label && h("p", { id: "running", class: "row" },
         h("span", {}, swatch(zone, zone.label), `Labelled ${zone.label} until ${moment(zone.label_until)}`),
-        writeButton({ key: zone.label, onclick: () => command(name, { do: "now", class: null }) }, "End it")),
+        writeButton({ key: zone.label, onclick: () => command(name, { do: "now", class: null, running: zone.label }) }, "End it")),
       zone.learning.state !== "current" && learningLine(zone.learning)));
 }
 

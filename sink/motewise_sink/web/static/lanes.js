@@ -7,6 +7,7 @@ import { DAY, HOUR, MINUTE, briefDate, clock, estimate, offset, reading } from "
 const WIDTH = 1000;
 const HEIGHT = 100;
 const MARGIN = 14;
+const LEAST_LABEL = 3; // about a pixel on a phone, or a short label would vanish from a long view
 const AXIS_PIXELS = 90;
 const AXIS_STEPS = [
   ...[10, 30].map((n) => n * 1000),
@@ -34,7 +35,7 @@ export function lanes(zone, past, channels, suggestions, pointed) {
       lane("Answer", set && (inOrder(zone, set).join(" or ") || "not known"), picture(answerBlocks(zone, past.answers, columnX))),
       lane("Label", past.labels.find((label) => label.start <= at && at < label.end)?.name, picture([
         suggestions.map((one) => x(one.start) < x(one.end) && block(x(one.start), x(one.end), { class: "suggested", y: 6, height: HEIGHT - 12 })),
-        past.labels.map((one) => block(x(one.start), x(one.end), { "--colour": colour(zone, one.name) })),
+        past.labels.map((one) => block(...widened(x(one.start), x(one.end)), { "--colour": colour(zone, one.name) })),
       ]))),
     h("div", { id: "readings" }, channels.map((one) => lane(`${one.source} ${one.name}`, valueText(one, column), drawn(one)))),
   ];
@@ -53,6 +54,11 @@ const picture = (shapes) => h("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preser
 
 function block(left, right, settings) {
   return h("rect", { x: left, width: right - left, height: HEIGHT, ...settings });
+}
+
+function widened(left, right) {
+  const from = Math.min(left, WIDTH - LEAST_LABEL);
+  return [from, Math.max(right, from + LEAST_LABEL)];
 }
 
 // Equal neighbours joined: [first, stop, value].

@@ -1,7 +1,7 @@
 // Remembers what lay where before and after each recent drawing.
 
 export const GUARDED = ".writes, .switch, #chooser button, #suggestions button";
-const COVERS = "#toast, #dock .card";
+const COVERS = "#toast, #unseen, #dock .card";
 const KEPT_MS = 5000; // a busy browser may handle a press long after it was made
 
 let shifts = [];
