@@ -27,6 +27,7 @@ from support.sites import MOTEWISE, edit, motewise, site_mosquitto
 DEVICES = ("desk", "lamp", "zigbee2mqtt")
 TICK_S = 0.1
 LABELLED_TICKS = 15
+STRETCHES = 4  # of each class; with fewer, a zone may rightly keep both in its answer
 STATE, LABEL = "Motewise hall State", "Motewise hall Label"
 
 
@@ -136,7 +137,7 @@ def wait_ticks(user, ticks):
 def label_in_browser(site, room, user, board):
     url = f"http://{HOST}:{site.web.port}/#token={site.web.token_file.read_text().strip()}"
     with chromium() as browser, open_page(browser, url) as page:
-        for name in ("empty", "busy") * 2:
+        for name in ("empty", "busy") * STRETCHES:
             room.state = name
             press(page.locator("#now-classes").get_by_text(name))
             wait_for(lambda name=name: board.state(LABEL) == name, "the selector to follow")

@@ -10,7 +10,7 @@ from motewise.stream.fusion.ensemble import FOREST, LINEAR, OUTAGE_FOREST, TREES
 LOSS_EDGES = np.array([0.02, 0.2, 0.5])  # part the degrees of outage, each with its thresholds
 NOVELTY_WIDENING = 10.0
 UNFAMILIAR = 0.07  # of novelty, which then halves the thresholds
-ADVOCATES = [FOREST, OUTAGE_FOREST, LINEAR, TREES]  # the members that see all kinds of input
+ADVOCATES = [OUTAGE_FOREST, LINEAR, TREES]  # they see all kinds of input, and can do without some
 
 
 class Decision(NamedTuple):
@@ -30,8 +30,11 @@ class SetRule(NamedTuple):
     ) -> Decision:
         """`members` holds each one's probabilities, rows by members by classes."""
         least = fused.max(axis=1) * np.exp(-NOVELTY_WIDENING * novelty)
-        sets = fused >= self.thresholds[degree(loss)] * least[:, None]
+        degrees = degree(loss)
+        sets = fused >= self.thresholds[degrees] * least[:, None]
         sets |= members.take(ADVOCATES, axis=1).max(axis=1) > self.bars
+        # The forest was shown no outage, so at a gap its trees only guess their way.
+        sets |= (members[:, FOREST] > self.bars) & (degrees == 0)[:, None]
         proba = withhold(fused, np.maximum(novelty, self.doubt))
         return Decision(proba, sets, novelty > UNFAMILIAR)
 
