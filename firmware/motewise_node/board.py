@@ -176,6 +176,7 @@ class Board:
             "crash": self._crash,
             "micropython": "%d.%d.%d" % sys.implementation.version[:3],
             "batch_ms": self._batch_ms,
+            "named": self.sampler.sensors.named() or None,
         }
         if updates := self.node.updates:
             vitals["key_id"], vitals["flashed_ms"] = self._key_id, updates.running

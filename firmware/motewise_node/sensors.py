@@ -36,6 +36,11 @@ class Sensors:
                     readings.append(value)
         return readings, causes
 
+    def named(self) -> "list[tuple[str, str]]":
+        """The name and driver of each sensor that is not called after its driver."""
+        specs = [slot.spec for slot in self._slots]
+        return [(spec["name"], spec["driver"]) for spec in specs if spec.get("name")]
+
     def wake_pin(self) -> "tuple | None":
         """`(machine.Pin, level)` for the input that should wake the node on reaching that level.
 
@@ -58,6 +63,7 @@ class _Slot:
             self.sensor: Any = power.Powered(module.Driver, spec)
         else:
             self.sensor = module.Driver(spec)
+        self.spec = spec
         self.channels = [channel_name(spec, channel[0]) for channel in module.CHANNELS]
         self._ranges = module.CHANNELS
         self._ready = False

@@ -71,6 +71,7 @@ class Health(Struct, omit_defaults=True):
     up: Millis
     period_ms: Annotated[int, Meta(gt=0, lt=1 << 32)] | None = None
     channels: Annotated[list[Name], Meta(max_length=protocol.MAX_CHANNELS)] | None = None
+    named: Annotated[list[tuple[str, str]], Meta(max_length=protocol.MAX_CHANNELS)] | None = None
     batch_ms: Annotated[int, Meta(ge=0, lt=1 << 32)] | None = None
     model: Count | None = None
     max_model: Count | None = None

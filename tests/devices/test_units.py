@@ -31,6 +31,16 @@ def test_a_unit_is_given_where_it_is_known_and_never_guessed(start):
     assert units(start(SITE, 5))["d"] == {"stated": "lx", "sent": "W"}
 
 
+def test_a_named_sensor_has_its_drivers_units_and_keeps_them_through_a_restart(start):
+    rig = start(SITE)
+    named = [["attic", "dht22"], ["attic", "bh1750"], ["oven", "thermocouple"]]
+    channels = ["attic_humidity", "attic_illuminance", "oven_temperature", "battery_voltage"]
+    rig.up("a", "health", {"v": 1, "boot": 1, "up": 0, "channels": channels, "named": named})
+    expected = {"attic_humidity": "%", "attic_illuminance": "lx", "battery_voltage": "V"}
+    assert units(rig)["a"] == expected
+    assert units(start(SITE, 5))["a"] == expected
+
+
 def test_each_unit_is_of_a_quantity_that_its_driver_has():
     for driver, known in BY_DRIVER.items():
         code = ast.parse(Path(drivers.__file__).with_name(f"{driver}.py").read_text())

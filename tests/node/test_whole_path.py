@@ -14,7 +14,11 @@ from support.sink import Observer, make_site, running_sink, wait_for
 start_oldest = partial(start_ulab, build=("micropython-oldest/micropython.mjs", "micropython.wasm"))
 
 FRAMES = "motewise/node/desk/up/frame"
-SENSORS = [{"driver": name, "sda": 21, "scl": 22} for name in ("bh1750", "sht4x")]
+SENSORS = [
+    {"driver": "bh1750", "sda": 21, "scl": 22},
+    {"driver": "sht4x", "name": "air", "sda": 21, "scl": 22},
+]
+UNITS = {"bh1750_illuminance": "lx", "air_temperature": "°C", "air_humidity": "%"}
 # The light goes on or off every 12 samples. The sink could form the same masses from the readings,
 # so in the end the node sits in the dark and claims "busy", which only its own mass can explain.
 SCRIPT = """
@@ -85,3 +89,4 @@ def test_a_node_gets_a_model_and_its_masses_reach_an_answer(
         user.wait_answer("hall", lambda a: a["t"] > dark_since_ms and a["best"] == "busy")
         health = user.messages("motewise/node/desk/up/health")[-1]
         assert health["maths"] == maths and health["micropython"].startswith(release)
+        assert sink.status().zones["hall"].sources[0].units == UNITS

@@ -1,9 +1,8 @@
-"""The units of a node's channels, where a built-in driver's own name shows them.
-
-Nodes send no units. A sensor that was given another name may have any driver, so it gets none.
-"""
+"""The units of a node's channels. Nodes send none, so they follow from the built-in drivers."""
 
 from collections.abc import Iterable
+
+from motewise_sink.messages import Health
 
 _CLIMATE = {"temperature": "°C", "humidity": "%"}
 _SPECTRUM = "level", "peak", *(f"band{n}" for n in range(1, 7))
@@ -21,12 +20,20 @@ BY_DRIVER = {
     "lis3dh": dict.fromkeys(_SPECTRUM, "g"),
     "scd4x": _CLIMATE | {"co2": "ppm"},
 }
-_BY_CHANNEL = {
-    f"{driver}_{quantity}": unit
-    for driver, units in BY_DRIVER.items()
-    for quantity, unit in units.items()
-}
 
 
-def units_of(channels: Iterable[str]) -> dict[str, str]:
-    return {name: _BY_CHANNEL[name] for name in channels if name in _BY_CHANNEL}
+def _by_channel(sensors: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {
+        f"{name}_{quantity}": unit
+        for name, driver in sensors
+        for quantity, unit in BY_DRIVER.get(driver, {}).items()
+    }
+
+
+_OF_UNNAMED = _by_channel((driver, driver) for driver in BY_DRIVER)
+
+
+def units_of(health: Health | None, heard: Iterable[str]) -> dict[str, str]:
+    """Of the channels that its health lists, or else of those that were `heard`."""
+    known = _OF_UNNAMED | _by_channel(health.named) if health and health.named else _OF_UNNAMED
+    return {name: known[name] for name in health and health.channels or heard if name in known}

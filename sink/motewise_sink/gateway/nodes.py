@@ -157,7 +157,7 @@ class NodeRunner(SourceRunner):
             waiting=self._backlog.frames if status.state in ("online", "asleep") else None,
             model_current=current,
             update=self._update(),
-            units=units_of(self._health and self._health.channels or self.readings),
+            units=units_of(self._health, self.readings),
         )
 
     def _update(self) -> UpdateStatus | None:

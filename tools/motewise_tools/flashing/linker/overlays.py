@@ -30,7 +30,7 @@ OVERLAYS = {
     "connecting": """Link._ask_to_join Link._dial Link._fail Link._hang_up Link._greet
         Client.__init__ Client._log_in Node.connected Outbox.forget_sending Tls.wrap
         Tls.catch_up""",
-    "health": "Node._send_health Board._vitals",
+    "health": "Node._send_health Board._vitals Sensors.named",
     "setup": "read_setup Node._on_setup Models.offer",
     "fetching": """read_chunk Node._fetch Node._on_chunk Node._end_download Download.want
         Download.request Download.take_chunk""",
