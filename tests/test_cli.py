@@ -16,8 +16,9 @@ def test_the_version_and_short_help():
 
 def test_a_ctrl_c_that_python_would_drop_is_raised_again():
     script = """
-import sys, time
+import signal, sys, time
 from motewise_tools import cli
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 sys.unraisablehook = cli._keep_interrupt
 class Callback:
     def __del__(self):
