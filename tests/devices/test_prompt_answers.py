@@ -148,6 +148,26 @@ def test_a_hint_lasts_through_a_restart(start, lasts_s):
     assert state(rig) == "empty"
 
 
+@pytest.mark.parametrize("tick_s", [30, 60, 300])
+@pytest.mark.parametrize("into_tick_s", [0.5, 2, 10, 28])
+def test_a_restart_soon_after_an_onset_keeps_its_state(start, tick_s, into_tick_s):
+    """The new sink answers again the last ticks, which came before the motion."""
+    text = ROOM.replace("classes", f"tick_s = {tick_s}\nclasses") + HINT.replace("300", "900")
+    rig = start(text)
+    rig.say("pir", "OFF")
+    rig.run(3 * tick_s)
+    rig.wait(tick_s - rig.now % tick_s + into_tick_s)
+    rig.say("pir", "ON")
+    assert states(rig)[-2:] == ["empty", "occupied"]
+    rig = start(text, away_s=1)
+    rig.run(10, 1)
+    rig.say("pir", "OFF")
+    rig.run(600)
+    assert states(rig) == ["occupied"]
+    rig.run(1200)
+    assert states(rig) == ["occupied", "empty"]
+
+
 def test_a_persons_label_is_the_state_while_it_runs_but_not_the_answer(start):
     text = ROOM + HINT.replace("rules_out", "reliability = 0.999\nrules_out")
     rig = start(text)

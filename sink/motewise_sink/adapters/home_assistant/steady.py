@@ -12,8 +12,8 @@ LEAD = 2  # while both stay in the set, how much likelier than the state a rival
 class SteadyState:
     """`state` is None while it is unknown."""
 
-    def __init__(self, config: ZoneConfig, state: str | None = None) -> None:
-        self.state = state
+    def __init__(self, config: ZoneConfig) -> None:
+        self.state: str | None = None
         self._fallback, self._hold_s = config.fallback, config.hold_s
         self._hold_ticks = math.ceil(config.hold_s / config.tick_s - 1e-9)
         # All rivals count together, or two that take turns would keep a wrong state for ever.
@@ -21,6 +21,10 @@ class SteadyState:
         self._labelled = False
         self._onset_at = -math.inf  # of the last that spoke for the state
         self._left_at: dict[str | None, float] = {}  # when each state was last left at an onset
+
+    def resume(self, state: str, now: float) -> None:
+        """Take up a stored state. An onset may just have set it, so no earlier tick undoes it."""
+        self.state, self._onset_at = state, now
 
     def label(self, name: str | None) -> None:
         """A person says what the state is; with None, no longer."""

@@ -49,8 +49,9 @@ class ZoneView:
         self._attributes_at = -math.inf
         was_away = gateway.started - self._store.last_commit() > MAX_AWAY_S
         state = None if was_away else self._store.fact(self._fact)
-        known = state in (self._config.fallback, *self._zone.classes)
-        self._steady = SteadyState(self._config, state if known else None)
+        self._steady = SteadyState(self._config)
+        if state is not None and state in (self._config.fallback, *self._zone.classes):
+            self._steady.resume(state, gateway.loaded)
         self._shown = self._steady.state
 
     @property
