@@ -51,7 +51,7 @@ def test_all_that_is_said_agrees_with_painting_second_by_second(steps, at):
     assert [entry.action for entry in entries] == list(givings)[::-1]
     for entry in entries:
         seconds, _, count = givings[entry.action]
-        stands = [t + 1 for t, n in owners.items() if n == entry.action]
+        stands = [t + 1 for t in seconds if owners.get(t, 0) <= entry.action]  # or would, if redone
         assert (entry.start, entry.end) == (min(seconds), max(seconds) + 1)
         assert (entry.stretches, entry.given_s) == (count, len(seconds))
         assert (entry.standing_s, entry.stands_until) == (len(stands), max(stands, default=None))

@@ -14,7 +14,10 @@ from motewise_sink.store.reader import StoreReader
 
 
 class Labelled(NamedTuple):
-    """`undo` and `redo` take its `action`. Of a clearing, what stands is the cleared time."""
+    """`undo` and `redo` take its `action`. Of a clearing, what stands is the cleared time.
+
+    Of an undone one, it is what a redo would bring back.
+    """
 
     action: int
     kind: Literal["label", "clear", "end"]
@@ -50,7 +53,7 @@ def latest(store: StoreReader, zone: str, count: int) -> list[Labelled]:
     for entry, times in given:
         starts, ends, reaches = edges.searchsorted(times.T)
         own = _pieces(starts, ends)
-        stands = own[:0] if entry.undone else own[~hidden[own]]
+        stands = own[~hidden[own]]
         given_s, standing_s = (int((edges[i + 1] - edges[i]).sum()) / 1000 for i in (own, stands))
         until = int(edges[stands[-1] + 1]) / 1000 if len(stands) else None
         log.append(entry._replace(given_s=given_s, standing_s=standing_s, stands_until=until))

@@ -46,11 +46,12 @@ def _log_line(one: label_log.Labelled) -> str:
         notes.append(f"{one.stretches:,} stretches")
     if one.undone:
         notes.append("undone")
-    elif one.stands_until is None and one.given_s:
+    if one.stands_until is None and one.given_s:
         notes.append("all replaced")
     elif one.stands_until and one.standing_s < one.given_s:
         lengths = " of ".join(map(spoken_length, (one.standing_s, one.given_s)))
-        notes.append(f"{lengths} stands, until {shown(one.stands_until)}")
+        stands = "would stand" if one.undone else "stands"
+        notes.append(f"{lengths} {stands}, until {shown(one.stands_until)}")
     return f"{one.action:>4}  {when:<42}  {name}  ({', '.join(notes)})"
 
 

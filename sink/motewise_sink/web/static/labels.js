@@ -50,10 +50,10 @@ function showButton(start, end) {
 function extent({ kind, start, end, stretches: many, given_ms, standing_ms, stands_until, undone }) {
   if (kind === "end") return moment(start);
   const given = many > 1 ? `${duration(given_ms)} in ${stretches(many)}, ${span(start, end)}` : stretch(start, end);
-  if (kind === "clear" || undone || given_ms - standing_ms < 1000) return given;
+  if (kind === "clear" || given_ms - standing_ms < 1000) return given;
   if (standing_ms === 0) return `${given}, all replaced since`;
   const isCutShort = many === 1 && Math.abs(stands_until - start - standing_ms) < 1000;
-  return isCutShort ? `${stretch(start, stands_until)}, ended early` : `${given}, of which ${duration(standing_ms)} stands`;
+  return isCutShort ? `${stretch(start, stands_until)}, ended early` : `${given}, of which ${duration(standing_ms)} ${undone ? "would stand" : "stands"}`;
 }
 
 function importEntry({ name, made, start, end, readings, hit_rate }) {
