@@ -204,6 +204,8 @@ def test_no_label_takes_off_all_of_a_label_that_is_partly_in_view(browser, sink,
             page.touchscreen.tap(**point) if hand == "tap" else page.mouse.click(**point)
         expect(page.locator("#chosen")).to_contain_text("2 h 30 min")
         press(page.locator("#unlabel"), hand)
+        if hand == "keyboard":
+            expect(page.locator("#chart")).to_be_focused()
         expect(page.locator("#label-log")).to_contain_text("all replaced since")
         assert labels(sink) == []
 
@@ -223,7 +225,7 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
         page.get_by_text("Type times").press("Enter")
         expect(page.locator("#from")).to_be_focused()
         for first, last, trouble in (
-            ("2124-05-13T14:30", "2124-05-13T15:30", "has not come yet"),
+            ("2124-05-13T14:30", "2124-05-13T15:30", re.compile(r"not come yet; .* 20\d\d")),
             ("0027-05-13T14:30", "2024-05-13T15:30", "Check the year: it reads 27"),
             ("2024-05-13T16:30", "2024-05-13T15:30", "must come after"),
             ("", "2024-05-13T15:30", "in full"),
@@ -256,6 +258,7 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
 
 def test_the_list_has_suggested_ended_and_imported_labels_as_they_stand(browser, sink):
     with open_page(browser, sink.web.url) as page:
+        expect(page.locator("#key")).to_contain_text("worth labelling")
         press(page.locator("#suggestions button").first)
         press(button(page, "#chooser", "busy"))
         expect(page.locator("#label-log")).to_contain_text("for 2 min")
@@ -272,6 +275,8 @@ def test_the_list_has_suggested_ended_and_imported_labels_as_they_stand(browser,
                 "2 min",
             ]
         )
+        press(button(page, "#label-log li:has-text('ended early')", "Undo"))
+        expect(page.locator("#label-log .undone")).to_contain_text(" s, ended early")
 
 
 def test_a_mistyped_class_goes_with_its_label_and_colours_stay(browser, tmp_path, mosquitto):

@@ -8,7 +8,7 @@ import { ask } from "./sink.js";
 import { state, update } from "./state.js";
 import { showToast } from "./toast.js";
 import { reveal } from "./viewport.js";
-import { DAY, HOUR, MINUTE, duration, localInput, moment, span } from "./words.js";
+import { DAY, HOUR, MINUTE, dateAndClock, duration, localInput, span } from "./words.js";
 
 const FIELDS = { start: ["from", "From"], end: ["to", "to"] };
 const LEAST_SHARE = 1 / 20; // of the view, for a typed stretch to be seen well
@@ -17,8 +17,9 @@ const LEAST_SHARE = 1 / 20; // of the view, for a typed stretch to be seen well
 // is asked to confirm it has the `question`. A `step` of a minute spares typing the seconds.
 export async function choose(chosen, byKeyboard = false) {
   const hadFocus = $("chooser")?.contains(document.activeElement);
+  const opener = state.chosen?.step ? "by-hand" : "chart";
   await update({ chosen, toast: chosen && !state.toast?.stays ? null : state.toast });
-  if (chosen ? byKeyboard : hadFocus) $(chosen ? "from" : "by-hand")?.focus({ preventScroll: true });
+  if (chosen ? byKeyboard : hadFocus) $(chosen ? "from" : opener)?.focus({ preventScroll: true });
 }
 
 export function typeTimes({ from, to }) {
@@ -68,7 +69,7 @@ function troubleWith(chosen, now) {
   const typed = Object.keys(text);
   if (Number.isNaN(start + end)) return "Give both times in full.";
   if (Math.min(start, end) < 0) return `Check the year: it reads ${new Date(Math.min(start, end)).getFullYear()}.`;
-  if (typed.some((side) => chosen[side] > now)) return `That time has not come yet; the sink's clock reads ${moment(now)}.`;
+  if (typed.some((side) => chosen[side] > now)) return `That time has not come yet; the sink's clock reads ${dateAndClock(now)}.`;
   if (typed.some((side) => !localInput(chosen[side]).startsWith(text[side]))) return "The clocks skipped that time.";
   return end > start ? null : "The end must come after the start.";
 }

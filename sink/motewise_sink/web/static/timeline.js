@@ -17,7 +17,7 @@ export function timelineCard(zone, { timeline: past, suggestions }) {
   return h("section", { id: "past", class: "card" },
     h("h2", {}, "Timeline", note("Drag across it to label a stretch, or tap a label")),
     failure("timeline"),
-    past && [steering(past), chart(zone, past, suggested), legend(zone, past)],
+    past && [steering(past), chart(zone, past, suggested), legend(zone, past, suggested)],
     suggested.length > 0 && h("div", { id: "suggestions", class: "row" }, note("Worth labelling"), suggested.map(suggestion)));
 }
 
@@ -74,7 +74,7 @@ function shownSource(past) {
   return past.complete && past.channels.length <= READINGS_AT_ONCE ? "" : names[0];
 }
 
-function legend(zone, past) {
+function legend(zone, past, suggested) {
   const key = (kind, text) => h("span", {}, h("i", { class: `key ${kind}` }), text);
   const onchange = ({ target }) => {
     readdress({ source: target.value });
@@ -83,6 +83,7 @@ function legend(zone, past) {
   return h("div", { id: "key", class: "row note" },
     zone.classes.map((name) => h("span", {}, swatch(zone, name), name)),
     key("unknown", "not known"), key("gap", "gap"), key("filled", "filled in"), key("outlier", "outlier"),
+    suggested.length > 0 && key("suggested", "worth labelling"),
     sources(past).length > 1 &&
       h("select", { id: "source-shown", "aria-label": "Readings of", value: shownSource(past), onchange },
         ["", ...sources(past)].map((name) =>

@@ -39,6 +39,7 @@ export function duration(ms) {
 const year = (ms) => new Date(ms).getFullYear();
 export const date = (ms) => (year(ms) === year(Date.now()) ? DAYS : YEARS).format(ms);
 export const clock = (ms, seconds = false) => (seconds ? SECONDS : MINUTES).format(ms);
+export const dateAndClock = (ms) => SPANS.format(ms);
 export const briefDate = (ms) => BRIEF_DAYS.format(ms);
 
 // Where the clocks change, 02:45 can come before 02:30.
