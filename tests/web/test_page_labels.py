@@ -181,6 +181,8 @@ def test_an_impatient_user_and_a_slow_reply(browser, sink):
         page.route("**/command", lambda route: held.append(route))
         page.get_by_text("Type times").click()
         expect(page.locator("#toast")).to_be_hidden()
+        # The times on offer may reach the running label, and the page would then ask first.
+        type_times(page, "2024-05-13T14:00", "2024-05-13T15:00")
         press(page.locator("#unlabel"))
         expect(page.locator("#toast")).to_contain_text("Sending")
         expect(button(page, "#toast", "Undo")).to_be_disabled()
@@ -298,8 +300,9 @@ def test_a_mistyped_class_goes_with_its_label_and_colours_stay(browser, tmp_path
 
 
 def test_the_times_that_are_offered_for_typing_replace_no_label_unasked(browser, sink):
-    label_ago(sink, "busy", HOUR, 0)
-    with open_page(browser, sink.web.url + "#range=3600000") as page:
+    end = datetime(2024, 5, 13, 9, 0, 40, tzinfo=UTC).timestamp()
+    sink.command("hall", LabelSpans([(end - HOUR, end, "busy")]), "api")
+    with open_page(browser, f"{sink.web.url}#range=3600000&end={end * 1000:.0f}") as page:
         page.get_by_text("Type times").click()
         press(button(page, "#chooser", "empty"))
         expect(page.locator("#chosen")).to_contain_text("takes off 15 min of busy")
