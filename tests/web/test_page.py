@@ -87,8 +87,8 @@ def test_a_label_that_keeps_being_renewed_reloads_no_report(browser, tmp_path, m
         expect(page.locator("#grade")).to_be_visible()
         reports.clear()
         next_poll(page)
-        page.unroute_all(behavior="ignoreErrors")
         assert not reports
+        page.unroute_all(behavior="ignoreErrors")
 
 
 def test_the_report_card_opens_with_its_verdict_dates_and_target(browser, tmp_path, mosquitto):
