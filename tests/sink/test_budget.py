@@ -114,7 +114,7 @@ def test_a_label_says_how_much_of_it_has_no_readings():
     live(store, 0, 1000, ["hall"])
     list(pruning.prune(store, {"hall": pruning.Pace(1, 400)}, T0 + 1000, 0))
     assert label(store, "hall", (700, 800, "busy")) == "labelled 1 min 40 s as busy"
-    assert label(store, "hall", (540, 660, "busy")).endswith("stored for 1 min of it")
+    assert label(store, "hall", (540, 660, "busy")).endswith("missing for 1 min of it")
     for zone, span in (("hall", (0, 500)), ("hall", (2000, 3000)), ("lab", (700, 800))):
         assert label(store, zone, (*span, "busy")).endswith("so it teaches nothing yet")
     store.add_frame("lab", T0 + 750, "b", 1, 1, frame(0))  # it waits for a commit

@@ -155,4 +155,7 @@ def test_a_wrong_year_is_told_what_it_replaces_and_what_has_no_readings():
     assert stretch(start - 600) == {"labelled_ms": {"a": 6e5, "b": 6e5}, "unread_ms": 602_000}
     assert stretch(end - year_s)["unread_ms"] == (year_s - 598) * 1000
     reply = do(rig.store, LabelSpans([(end - year_s, end, "b")]), end)
-    assert reply.text.startswith("labelled 365 d as b, in place of 2 h of a; no readings are")
+    assert reply.text == (
+        "labelled 365 d as b, in place of 2 h of a;"
+        " readings are missing for all but 9 min 58 s of it"
+    )

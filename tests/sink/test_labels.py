@@ -207,7 +207,7 @@ def test_a_label_topic_reads_paths_as_a_channel_does(path, payload):
         (LabelNow(None), "ended the label", "took back the ending of a label"),
         (
             LabelSpans([(T0, T0 + 600, None)]),
-            "cleared 10 min, in place of 10 min of empty",
+            "cleared 10 min, taking off 10 min of empty",
             "took back the clearing of 10 min",
         ),
     ],

@@ -18,7 +18,7 @@ from motewise_sink.config import Site, ZoneConfig
 from motewise_sink.config.fields import check_class
 from motewise_sink.labels.current import replaced_s, running_label, standing_s, without_slivers
 from motewise_sink.labels.lengths import spoken_length
-from motewise_sink.labels.wording import OUT_OF_RANGE, by_class, describe
+from motewise_sink.labels.wording import OUT_OF_RANGE, by_class, describe, unread
 from motewise_sink.store import Store, StoreError, actions, gaps, imports
 from motewise_sink.store.actions import LabelRow
 from motewise_sink.store.damage import explained
@@ -171,7 +171,10 @@ def _label(
             rows = [LabelRow(start, end, end, rows[0].name)]
         replaced = replaced_s(store, zone, [(start, end, name) for start, end, _, name in rows])
     actions.add_labels(store, action, zone, rows, origin, now)
-    text = describe(rows) + (f", in place of {by_class(replaced)}" if replaced else "")
+    text = describe(rows)
+    if replaced:
+        how = "in place of" if any(row.name for row in rows) else "taking off"
+        text += f", {how} {by_class(replaced)}"
     return text + _unread(ZonePast(store, zone, config, store.unwritten()), rows, now)
 
 
@@ -223,11 +226,8 @@ def _unread(past: ZonePast, rows: list[LabelRow], now: float) -> str:
     """A label that reaches to the present may yet get its readings."""
     over = [Label(start, end, name) for start, end, _, name in rows if name and end <= now]
     unread_s = gaps.unread_s(past, over) if over else 0
-    if unread_s < 1:
-        return ""
-    if unread_s > sum(end - start for start, end, _, name in rows if name) - 1:
-        return "; no readings are stored for that time, so it teaches nothing yet"
-    return f"; no readings are stored for {spoken_length(unread_s)} of it"
+    whole_s = sum(end - start for start, end, _, name in rows if name)
+    return f"; {unread(unread_s, whole_s)}" if unread_s >= 1 else ""
 
 
 def _to_undo(store: Store, zone: str, action: int | None) -> int:

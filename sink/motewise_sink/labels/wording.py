@@ -13,6 +13,14 @@ def by_class(seconds: Mapping[str, float]) -> str:
     return ", ".join(f"{spoken_length(seconds[name])} of {name}" for name in sorted(seconds))
 
 
+def unread(unread_s: float, whole_s: float) -> str:
+    """The smaller part is named, as the larger may round to the whole."""
+    if (read_s := whole_s - unread_s) < 1:
+        return "no readings are stored for that time, so it teaches nothing yet"
+    part = f"all but {spoken_length(read_s)}" if read_s < unread_s else spoken_length(unread_s)
+    return f"readings are missing for {part} of it"
+
+
 def describe(rows: list[LabelRow], again: Literal["took back", "put back"] | None = None) -> str:
     if named := [(end - start, name) for start, end, _, name in rows if name]:
         names = ", ".join(sorted({name for _, name in named}))
