@@ -62,6 +62,11 @@ def stop_the_date(page, later_s=0):
     page.evaluate("ms => { const at = Date.now() + ms; Date.now = () => at; }", later_s * 1000)
 
 
+def lose_the_reply(route):
+    route.fetch()
+    route.abort()
+
+
 def type_times(page, start, end):
     page.fill("#from", start)
     page.fill("#to", end)
@@ -103,6 +108,16 @@ def test_a_finger_does_too_and_nothing_leaves_a_phones_screen(browser, sink):
         expect(page.locator("#chooser")).to_be_hidden()
 
 
+def test_the_chooser_leaves_the_chosen_stretch_in_sight(browser, sink):
+    with open_page(browser, sink.web.url, **PHONE) as page:
+        points = lane_points(page, 0.6, 0.7, 0.8, 0.9)
+        page.evaluate("by => scrollBy(0, by)", points[0]["y"] - 650)
+        flick(page, [point | {"y": 650} for point in points])
+        cover = page.locator("#chooser").bounding_box()
+        lanes = page.locator("#lanes").bounding_box()
+        assert 0 < lanes["y"] < lanes["y"] + lanes["height"] < cover["y"] < 650
+
+
 def test_a_tap_does_not_press_the_button_that_it_brings_up(browser, sink):
     label_ago(sink, "empty", 2 * HOUR, 0)
     with open_page(browser, sink.web.url, **PHONE) as page:
@@ -138,10 +153,6 @@ def test_a_double_press_labels_once_and_undoes_once(browser, sink, hand):
 
 
 def test_trying_again_after_a_lost_reply_labels_once(browser, sink):
-    def lose_the_reply(route):
-        route.fetch()
-        route.abort()
-
     with open_page(browser, sink.web.url) as page:
         page.route("**/command", lose_the_reply, times=2)
         for control in (button(page, "#tell", "empty"),) * 2:
@@ -166,6 +177,18 @@ def test_trying_again_after_a_lost_reply_labels_once(browser, sink):
         press(button(page, "#toast", "Try again"))
         expect(page.locator("#toast")).to_contain_text("too long ago")
         assert labels(sink) == []
+
+
+def test_a_press_after_a_lost_label_has_run_out_gives_a_new_one(browser, sink):
+    with open_page(browser, sink.web.url) as page:
+        page.select_option("#now-for", label="for 1 min")
+        page.route("**/command", lose_the_reply, times=1)
+        press(button(page, "#tell", "empty"))
+        expect(page.locator("#toast")).to_contain_text("may have been made")
+        stop_the_date(page, 61)
+        next_poll(page)
+        press(button(page, "#tell", "empty"))
+        expect(page.locator("#label-log li")).to_have_count(2)
 
 
 def test_an_impatient_user_and_a_slow_reply(browser, sink):
@@ -204,7 +227,7 @@ def test_no_label_takes_off_all_of_a_label_that_is_partly_in_view(browser, sink,
             expect(page.locator("#from")).to_be_focused()
         else:
             page.touchscreen.tap(**point) if hand == "tap" else page.mouse.click(**point)
-        expect(page.locator("#chosen")).to_contain_text("2 h 30 min")
+        expect(page.locator("#chosen")).to_contain_text("2 h 30 min, labelled busy")
         press(page.locator("#unlabel"), hand)
         if hand == "keyboard":
             expect(page.locator("#chart")).to_be_focused()
@@ -237,6 +260,9 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
             expect(button(page, "#chooser", "empty")).to_be_disabled()
         type_times(page, "2024-05-13T14:30", "2024-05-13T15:30")
         press(button(page, "#chooser", "empty"), "keyboard")
+        expect(page.locator("#chosen")).to_contain_text(re.compile("No readings .* 13 May 2024"))
+        assert commands(sink) == 0
+        press(page.locator("#confirm"), "keyboard")
         expect(page.locator("#by-hand")).to_be_focused()
         assert labels(sink) == [(start, start + HOUR, "empty")]
         for _ in ("as moved", "after a reload"):
@@ -278,7 +304,9 @@ def test_the_list_has_suggested_ended_and_imported_labels_as_they_stand(browser,
             ]
         )
         press(button(page, "#label-log li:has-text('ended early')", "Undo"))
-        expect(page.locator("#label-log .undone")).to_contain_text(" s, ended early")
+        expect(page.locator("#label-log .undone")).to_contain_text(
+            re.compile(r"for 1 h, of which \d+ s would stand")
+        )
 
 
 def test_a_mistyped_class_goes_with_its_label_and_colours_stay(browser, tmp_path, mosquitto):
@@ -307,3 +335,27 @@ def test_the_times_that_are_offered_for_typing_replace_no_label_unasked(browser,
         press(button(page, "#chooser", "empty"))
         expect(page.locator("#chosen")).to_contain_text("takes off 15 min of busy")
         assert commands(sink) == 1
+
+
+def test_enter_on_unlabelled_time_offers_the_time_up_to_there(browser, sink):
+    end = datetime(2024, 5, 13, 9, tzinfo=UTC).timestamp()
+    with open_page(browser, f"{sink.web.url}#range=3600000&end={end * 1000:.0f}") as page:
+        for key in [*["ArrowLeft"] * 20, "Enter"]:
+            page.locator("#chart").press(key)
+        expect(page.locator("#chosen")).to_have_text(re.compile(r"15 min: .*8:25\W+0?8:40"))
+        page.keyboard.press("Escape")
+        expect(page.locator("#chart")).to_be_focused()
+
+
+def test_the_keyboard_keeps_its_place_as_buttons_go(browser, sink):
+    with open_page(browser, sink.web.url) as page:
+        press(busy := button(page, "#tell", "busy"), "keyboard")
+        expect(page.locator("#running")).to_be_visible()
+        stop_the_date(page, 10)
+        button(page, "#toast", "Close").focus()
+        next_poll(page)
+        double_press(page, None, "keyboard", expect(busy).to_be_focused)
+        next_poll(page)
+        assert commands(sink) == 1
+        press(button(page, "#running", "End it"), "keyboard")
+        expect(page.locator("#afterword")).to_be_focused()

@@ -137,6 +137,11 @@ def test_tab_passes_every_tile_and_a_slow_click_counts(browser, site):
             page.keyboard.press("Tab")
             passed.add(page.locator(":focus").get_attribute("href"))
         assert len(passed) == ZONES
+        link = page.locator(":focus").get_attribute("href")
+        press(page.locator(":focus"), "keyboard")
+        expect(page.locator(".back")).to_be_focused()
+        press(page.locator(".back"), "keyboard")
+        expect(page.locator(".tile:focus")).to_have_attribute("href", link)
         first = page.locator(".tile").first  # later rows may move as answers take more lines
         zone = first.get_attribute("href").removeprefix("#zone=")
         page.evaluate("scrollTo(0, 0)")

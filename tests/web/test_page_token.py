@@ -22,6 +22,9 @@ def test_the_first_label_asks_for_the_token_and_is_then_made(browser, tmp_path, 
     with running_sink(site) as sink, open_page(browser, sink.web.url) as page:
         press(button(page, "#tell", "empty"))
         press(button(page, "#login", "Cancel"))
+        press(button(page, "#tell", "empty"), "keyboard")
+        page.locator("#token").press("Escape")
+        expect(button(page, "#tell", "empty")).to_be_focused()
         press(button(page, "#tell", "busy"))
         expect(page.locator("#token")).to_be_focused()
         expect(page.locator("#login")).to_contain_text("A change in hall")

@@ -11,24 +11,29 @@ import { reveal } from "./viewport.js";
 import { DAY, HOUR, MINUTE, dateAndClock, duration, localInput, span } from "./words.js";
 
 const FIELDS = { start: ["from", "From"], end: ["to", "to"] };
+const GAP_PIXELS = 8;
 const LEAST_SHARE = 1 / 20; // of the view, for a typed stretch to be seen well
 
-// `chosen` has `start` and `end`. For typed times it has the fields' `text`, and while the user
-// is asked to confirm it has the `question`. A `step` of a minute spares typing the seconds.
+// `chosen` has `start` and `end`, and a label's `name` if it is all of one. For typed times it has the fields'
+// `text`, and while the user is asked to confirm it has the `question`. A `step` of a minute spares typing the seconds.
 export async function choose(chosen, byKeyboard = false) {
-  const hadFocus = $("chooser")?.contains(document.activeElement);
-  const opener = state.chosen?.step ? "by-hand" : "chart";
   await update({ chosen, toast: chosen && !state.toast?.stays ? null : state.toast });
-  if (chosen ? byKeyboard : hadFocus) $(chosen ? "from" : opener)?.focus({ preventScroll: true });
+  if (byKeyboard) $("from")?.focus({ preventScroll: true });
 }
 
-export function typeTimes({ from, to }) {
+export function typeTimes({ from, to }, until = to) {
   const step = to - from < HOUR ? 1000 : MINUTE;
-  const [start, end] = [to - (to - from) / 4, to].map((ms) => Math.floor(ms / step) * step);
+  const [start, end] = [until - (to - from) / 4, until].map((ms) => Math.floor(ms / step) * step);
   choose({ start, end, step, text: {} }, true);
 }
 
-addEventListener("keydown", ({ key }) => key === "Escape" && choose(null));
+// The chooser rises over the foot of the screen, where the stretch may just have been chosen.
+export function uncoverLanes() {
+  if (!$("chooser") || !$("lanes")) return;
+  const [lanes, chart, header, cover] =
+    [$("lanes"), $("chart"), document.querySelector("header"), $("chooser")].map((element) => element.getBoundingClientRect());
+  scrollBy(0, Math.max(0, Math.min(lanes.bottom + GAP_PIXELS - cover.top, chart.top - header.bottom)));
+}
 
 export function chooser(zone, chosen) {
   const trouble = troubleWith(chosen, zone.now);
@@ -36,7 +41,7 @@ export function chooser(zone, chosen) {
   return h("div", { id: "chooser", class: "card", role: "group", "aria-label": "Label a stretch" },
     h("div", { class: "row" }, Object.keys(FIELDS).map((side) => timeField(chosen, side, zone.now))),
     h("p", { id: "chosen", class: trouble ? "bad" : chosen.question ? "warn" : "note", role: "status" },
-      trouble ?? chosen.question?.text ?? `${duration(chosen.end - chosen.start)}: ${span(chosen.start, chosen.end)}`),
+      trouble ?? chosen.question?.text ?? summary(chosen)),
     chosen.question
       ? h("div", { key: "question", class: "row" },
           writeButton({ id: "confirm", class: "strong", onclick: () => send(zone, chosen, chosen.question.name) },
@@ -50,10 +55,12 @@ export function chooser(zone, chosen) {
             h("button", { id: "cancel", onclick: () => choose(null) }, "Cancel"))));
 }
 
+const summary = ({ start, end, name }) => `${duration(end - start)}${name ? `, labelled ${name}` : ""}: ${span(start, end)}`;
+
 function timeField(chosen, side, now) {
   const [id, title] = FIELDS[side];
   const oninput = ({ target: { value } }) => {
-    const typed = { ...chosen, [side]: new Date(value).getTime(), text: { ...chosen.text, [side]: value }, question: null };
+    const typed = { ...chosen, [side]: new Date(value).getTime(), text: { ...chosen.text, [side]: value }, name: null, question: null };
     const { from, to } = state.parts.timeline ?? {};
     const isSeen = from <= typed.start && typed.end <= to && typed.end - typed.start >= LEAST_SHARE * (to - from);
     if (!troubleWith(typed, now) && !isSeen) reveal(typed, 1.5);
@@ -74,7 +81,7 @@ function troubleWith(chosen, now) {
   return end > start ? null : "The end must come after the start.";
 }
 
-// A slip of one digit can cover months, so the user first sees what a long or typed stretch would do.
+// A slip of one digit can cover months, or miss by a year, so the user first sees what a long or typed stretch would do.
 async function label(zone, chosen, name) {
   const { start, end, text: isTyped } = chosen;
   const isLong = end - start > DAY;
@@ -83,14 +90,21 @@ async function label(zone, chosen, name) {
     .catch((error) => showToast({ text: `${error.message}; nothing was changed`, failed: true, stays: true }));
   if (!there || state.chosen !== chosen) return;
   const replaced = Object.entries(there.labelled_ms).filter(([other]) => other !== name).map(([other, ms]) => `${duration(ms)} of ${other}`);
-  if (!isLong && replaced.length === 0) return send(zone, chosen, name);
+  const isUnread = end - start - there.unread_ms < 1000;
+  if (!isLong && !(isUnread && name) && replaced.length === 0) return send(zone, chosen, name);
   const text = [
     `This covers ${duration(end - start)}${replaced.length ? `, and takes off ${replaced.join(", ")}` : ""}.`,
-    there.unread_ms >= 1000 && `No readings are stored for ${duration(there.unread_ms)} of it.`,
+    isUnread ? `No readings are stored for ${span(start, end)}.` : unreadPart(there.unread_ms, end - start),
     "Go on?",
   ].filter(Boolean).join(" ");
   await update({ chosen: { ...chosen, question: { name, text } } });
   $("back")?.focus();
+}
+
+// The smaller part is named, as the larger may round to the whole.
+function unreadPart(unreadMs, wholeMs) {
+  const part = unreadMs > wholeMs / 2 ? `all but ${duration(wholeMs - unreadMs)}` : duration(unreadMs);
+  return unreadMs >= 1000 && `Readings are missing for ${part} of it.`;
 }
 
 // By the time of the reply, the user may have chosen another stretch.

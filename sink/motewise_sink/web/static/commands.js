@@ -26,7 +26,8 @@ export function undoButton(zone, action, undone) {
 export function command(zone, order, then = () => {}) {
   const meaning = JSON.stringify([zone, order]);
   const isSame = latest?.meaning === meaning && Date.now() < latest.until;
-  const sent = (latest = isSame ? latest : { meaning, id: newId(), until: Date.now() + RETRY_MS });
+  const sameMs = Math.min(RETRY_MS, order.for_ms ?? Infinity); // once its label has run out, a press means another
+  const sent = (latest = isSame ? latest : { meaning, id: newId(), until: Date.now() + sameMs });
   function done({ text, action, of }) {
     sent.until = Date.now() + REPEAT_MS;
     showToast({ zone, text, button: order.do !== "rollback" && undoButton(zone, of ?? action, order.do === "undo") });

@@ -52,7 +52,7 @@ function extent({ kind, start, end, stretches: many, given_ms, standing_ms, stan
   const given = many > 1 ? `${duration(given_ms)} in ${stretches(many)}, ${span(start, end)}` : stretch(start, end);
   if (kind === "clear" || given_ms - standing_ms < 1000) return given;
   if (standing_ms === 0) return `${given}, all replaced since`;
-  const isCutShort = many === 1 && Math.abs(stands_until - start - standing_ms) < 1000;
+  const isCutShort = !undone && many === 1 && Math.abs(stands_until - start - standing_ms) < 1000;
   return isCutShort ? `${stretch(start, stands_until)}, ended early` : `${given}, of which ${duration(standing_ms)} ${undone ? "would stand" : "stands"}`;
 }
 

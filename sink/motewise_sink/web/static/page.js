@@ -2,8 +2,9 @@
 
 import { addressed, openZone } from "./address.js";
 import { answerCard } from "./answer.js";
-import { chooser } from "./chooser.js";
+import { choose, chooser, uncoverLanes } from "./chooser.js";
 import { $, h, render } from "./dom.js";
+import { keepingFocus } from "./focus.js";
 import { labelsCard } from "./labels.js";
 import { loginForm } from "./login.js";
 import { modelsCard } from "./models.js";
@@ -82,11 +83,14 @@ addEventListener("draw", () => {
   if (isHeld()) return;
   const name = state.zone?.name ?? state.site?.name;
   document.title = name ? `${name} · Motewise` : "Motewise";
-  notingShifts(() => render($("page"), page(state)));
+  const hadChooser = $("chooser");
+  notingShifts(() => keepingFocus(() => render($("page"), page(state))));
   keepHeights();
+  if (!hadChooser) uncoverLanes();
 });
 // Unlike "hashchange", this comes before the browser scrolls back to where the user was.
 addEventListener("popstate", () => update().then(forgetHeights));
+addEventListener("keydown", ({ key }) => key === "Escape" && (state.login?.resume ? update({ login: null }) : choose(null)));
 addEventListener("visibilitychange", () => update());
 setInterval(forgetHeights, STEADY_MS);
 // The header changes its size only with the page's width.

@@ -1,6 +1,6 @@
 // Choosing a stretch on the timeline with a mouse, a finger or the keyboard.
 
-import { choose } from "./chooser.js";
+import { choose, typeTimes } from "./chooser.js";
 import { $ } from "./dom.js";
 import { state, update } from "./state.js";
 
@@ -19,7 +19,9 @@ export function pointing(past, suggested) {
   // All of a label, even what is out of view or still to come.
   function chooseAt(at, byKeyboard) {
     const under = [...past.labels, ...suggested].find((one) => one.start <= at && at < one.end);
-    choose(under ? { start: under.start, end: under.end } : null, byKeyboard);
+    if (under) choose({ start: under.start, end: under.end, name: under.name }, byKeyboard);
+    else if (byKeyboard) typeTimes(past, at);
+    else choose(null);
   }
 
   function onpointerdown(event) {

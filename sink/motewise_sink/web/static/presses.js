@@ -25,7 +25,9 @@ function release() {
 }
 
 function notePress(event) {
-  const isNear = event.target === last?.target || Math.hypot(event.clientX - last?.clientX, event.clientY - last?.clientY) < DOUBLE_PIXELS;
+  // The focus may have moved on between two keys.
+  const isNear = event.key ? last?.key
+    : event.target === last?.target || Math.hypot(event.clientX - last?.clientX, event.clientY - last?.clientY) < DOUBLE_PIXELS;
   isSecond = event.repeat || (isNear && event.timeStamp - last.timeStamp < DOUBLE_MS);
   last = event;
 }
