@@ -87,6 +87,14 @@ def double_press(page, point, hand, between=lambda: None):
     press_at(page, point, hand, began + 0.2, nth=2)
 
 
+def drag(page, points):
+    first, last = points
+    page.mouse.move(**first)
+    page.mouse.down()
+    page.mouse.move(**last, steps=3)
+    page.mouse.up()
+
+
 def flick(page, points):
     """A finger that passes a point each 10 ms, however slow the machine is."""
     screen, began = page.context.new_cdp_session(page), time.time()

@@ -12,6 +12,7 @@ from support.browser import (
     PHONE,
     button,
     double_press,
+    drag,
     flick,
     lane_points,
     middle,
@@ -134,6 +135,55 @@ def test_a_tap_does_not_press_the_button_that_it_brings_up(browser, sink):
         assert commands(sink) == 1
 
 
+def test_a_double_tap_on_a_class_does_not_reach_the_timeline_beneath(browser, sink):
+    label_ago(sink, "empty", 2 * HOUR, 0)
+    with open_page(browser, sink.web.url, **PHONE) as page:
+        flick(page, lane_points(page, 0.6, 0.7, 0.8, 0.9))
+        expect(page.locator("#chosen")).to_contain_text("labelled empty")
+        point = middle(button(page, "#chooser", "busy"))
+        lane = middle(page.locator("#readings svg").last)
+        page.evaluate("by => scrollBy(0, by)", lane["y"] - point["y"])
+        next_poll(page)
+
+        def uncover():
+            button(page, "#toast", "Undo").and_(page.locator(".writes")).wait_for()
+            page.locator("#toast").evaluate("toast => toast.parentNode.style.display = 'none'")
+
+        double_press(page, point, "tap", uncover)
+        next_poll(page)
+        expect(page.locator("#chooser")).to_be_hidden()
+        expect(page.locator("#toast")).to_contain_text("as busy")
+
+
+def test_a_drag_names_the_labels_under_it_and_the_lanes_names_choose_nothing(browser, sink):
+    label_ago(sink, "empty", 2 * HOUR, 2400)
+    label_ago(sink, "busy", 1800, 1200)
+    with open_page(browser, sink.web.url + "#range=3600000") as page:
+        for shares in ((-0.2, -0.2), (-0.2, -0.05)):
+            drag(page, lane_points(page, *shares))
+            assert page.locator("#chooser").is_hidden()
+        for shares, said in (
+            ((-0.1, 0.2), r"^1[12] min[ \ds]*, labelled empty: "),
+            ((0.25, 0.9), r", partly labelled empty, busy: "),
+            ((0.8, 0.9), r"^[ \dmins]+: "),
+        ):
+            drag(page, lane_points(page, *shares))
+            expect(page.locator("#chosen")).to_have_text(re.compile(said))
+
+
+def test_a_drag_in_a_view_that_was_left_in_the_wrong_year_asks_first(browser, sink):
+    with open_page(browser, sink.web.url) as page:
+        page.get_by_text("Type times").click()
+        type_times(page, "2024-05-13T14:00", "2024-05-13T15:00")
+        expect(page.locator("#window")).to_have_text(re.compile(r"^\D+13 May 2024[^a-z]+$"))
+        page.keyboard.press("Escape")
+        box = page.locator("#marks").bounding_box()
+        drag(page, [{"x": box["x"] + x, "y": box["y"] + 30} for x in (100, 200)])
+        press(button(page, "#chooser", "busy"))
+        expect(page.locator("#chosen")).to_contain_text(re.compile("2024.* No readings"))
+        assert commands(sink) == 0
+
+
 @pytest.mark.parametrize("hand", HANDS)
 def test_a_double_press_labels_once_and_undoes_once(browser, sink, hand):
     label_ago(sink, "busy", 900, 600, "another browser")
@@ -250,7 +300,8 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
         page.get_by_text("Type times").press("Enter")
         expect(page.locator("#from")).to_be_focused()
         for first, last, trouble in (
-            ("2124-05-13T14:30", "2124-05-13T15:30", re.compile(r"not come yet; .* 20\d\d")),
+            ("2124-05-13T14:30", "2124-05-13T15:30", re.compile(r"start, .*2124.* yet; .* 20\d\d")),
+            ("2024-05-13T14:30", "2124-05-13T15:30", re.compile(r"end, .*2124.* not come yet")),
             ("0027-05-13T14:30", "2024-05-13T15:30", "Check the year: it reads 27"),
             ("2024-05-13T16:30", "2024-05-13T15:30", "must come after"),
             ("", "2024-05-13T15:30", "in full"),
@@ -260,7 +311,7 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
             expect(button(page, "#chooser", "empty")).to_be_disabled()
         type_times(page, "2024-05-13T14:30", "2024-05-13T15:30")
         press(button(page, "#chooser", "empty"), "keyboard")
-        expect(page.locator("#chosen")).to_contain_text(re.compile("No readings .* 13 May 2024"))
+        expect(page.locator("#chosen")).to_contain_text(re.compile("13 May 2024.* No readings"))
         assert commands(sink) == 0
         press(page.locator("#confirm"), "keyboard")
         expect(page.locator("#by-hand")).to_be_focused()
@@ -272,7 +323,9 @@ def test_typed_times_are_checked_and_move_the_view(browser, sink):
         page.get_by_text("Type times").click()
         type_times(page, "2023-06-01T00:00", "2024-06-01T00:00")
         press(button(page, "#chooser", "busy"), "keyboard")
-        expect(page.locator("#chosen")).to_contain_text("covers 366 d, and takes off 1 h of empty")
+        expect(page.locator("#chosen")).to_contain_text(
+            re.compile("2023.*2024.* covers 366 d, and takes off 1 h of empty")
+        )
         press(page.locator(":focus"), "keyboard")
         expect(page.locator("#confirm")).to_be_hidden()
         assert commands(sink) == 1

@@ -13,6 +13,7 @@ from support.browser import (
     PHONE,
     accessibility_faults,
     button,
+    double_press,
     middle,
     next_poll,
     open_page,
@@ -138,7 +139,8 @@ def test_tab_passes_every_tile_and_a_slow_click_counts(browser, site):
             passed.add(page.locator(":focus").get_attribute("href"))
         assert len(passed) == ZONES
         link = page.locator(":focus").get_attribute("href")
-        press(page.locator(":focus"), "keyboard")
+        double_press(page, None, "keyboard", expect(page.locator(".back")).to_be_focused)
+        next_poll(page)
         expect(page.locator(".back")).to_be_focused()
         press(page.locator(".back"), "keyboard")
         expect(page.locator(".tile:focus")).to_have_attribute("href", link)

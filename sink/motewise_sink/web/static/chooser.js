@@ -14,8 +14,8 @@ const FIELDS = { start: ["from", "From"], end: ["to", "to"] };
 const GAP_PIXELS = 8;
 const LEAST_SHARE = 1 / 20; // of the view, for a typed stretch to be seen well
 
-// `chosen` has `start` and `end`, and a label's `name` if it is all of one. For typed times it has the fields'
-// `text`, and while the user is asked to confirm it has the `question`. A `step` of a minute spares typing the seconds.
+// `chosen` has `start` and `end`. For typed times it has the fields' `text`, and while the user is asked
+// to confirm it has the `question`. A `step` of a minute spares typing the seconds.
 export async function choose(chosen, byKeyboard = false) {
   await update({ chosen, toast: chosen && !state.toast?.stays ? null : state.toast });
   if (byKeyboard) $("from")?.focus({ preventScroll: true });
@@ -55,12 +55,17 @@ export function chooser(zone, chosen) {
             h("button", { id: "cancel", onclick: () => choose(null) }, "Cancel"))));
 }
 
-const summary = ({ start, end, name }) => `${duration(end - start)}${name ? `, labelled ${name}` : ""}: ${span(start, end)}`;
+function summary({ start, end }) {
+  const under = (state.parts.timeline?.labels ?? []).filter((label) => label.start < end && start < label.end);
+  const isWhole = under.some((label) => label.start <= start && end <= label.end);
+  const names = [...new Set(under.map((label) => label.name))].join(", ");
+  return `${duration(end - start)}${names && `, ${isWhole ? "" : "partly "}labelled ${names}`}: ${span(start, end)}`;
+}
 
 function timeField(chosen, side, now) {
   const [id, title] = FIELDS[side];
   const oninput = ({ target: { value } }) => {
-    const typed = { ...chosen, [side]: new Date(value).getTime(), text: { ...chosen.text, [side]: value }, name: null, question: null };
+    const typed = { ...chosen, [side]: new Date(value).getTime(), text: { ...chosen.text, [side]: value }, question: null };
     const { from, to } = state.parts.timeline ?? {};
     const isSeen = from <= typed.start && typed.end <= to && typed.end - typed.start >= LEAST_SHARE * (to - from);
     if (!troubleWith(typed, now) && !isSeen) reveal(typed, 1.5);
@@ -76,16 +81,19 @@ function troubleWith(chosen, now) {
   const typed = Object.keys(text);
   if (Number.isNaN(start + end)) return "Give both times in full.";
   if (Math.min(start, end) < 0) return `Check the year: it reads ${new Date(Math.min(start, end)).getFullYear()}.`;
-  if (typed.some((side) => chosen[side] > now)) return `That time has not come yet; the sink's clock reads ${dateAndClock(now)}.`;
+  const future = Object.keys(FIELDS).find((side) => side in text && chosen[side] > now);
+  if (future) return `The ${future}, ${dateAndClock(chosen[future])}, has not come yet; the sink's clock reads ${dateAndClock(now)}.`;
   if (typed.some((side) => !localInput(chosen[side]).startsWith(text[side]))) return "The clocks skipped that time.";
   return end > start ? null : "The end must come after the start.";
 }
 
-// A slip of one digit can cover months, or miss by a year, so the user first sees what a long or typed stretch would do.
+// A slip of one digit can cover months, or miss by a year and leave the view there. So the user first
+// sees what such a stretch would do.
 async function label(zone, chosen, name) {
   const { start, end, text: isTyped } = chosen;
   const isLong = end - start > DAY;
-  if (!isLong && !isTyped) return send(zone, chosen, name);
+  const isBeforeHistory = end <= state.parts.timeline?.first;
+  if (!isLong && !isTyped && !isBeforeHistory) return send(zone, chosen, name);
   const there = await ask(`zones/${zone.name}/stretch?start=${start}&end=${end}`)
     .catch((error) => showToast({ text: `${error.message}; nothing was changed`, failed: true, stays: true }));
   if (!there || state.chosen !== chosen) return;
@@ -93,8 +101,8 @@ async function label(zone, chosen, name) {
   const isUnread = end - start - there.unread_ms < 1000;
   if (!isLong && !(isUnread && name) && replaced.length === 0) return send(zone, chosen, name);
   const text = [
-    `This covers ${duration(end - start)}${replaced.length ? `, and takes off ${replaced.join(", ")}` : ""}.`,
-    isUnread ? `No readings are stored for ${span(start, end)}.` : unreadPart(there.unread_ms, end - start),
+    `${span(start, end)} covers ${duration(end - start)}${replaced.length ? `, and takes off ${replaced.join(", ")}` : ""}.`,
+    isUnread ? "No readings are stored for it." : unreadPart(there.unread_ms, end - start),
     "Go on?",
   ].filter(Boolean).join(" ");
   await update({ chosen: { ...chosen, question: { name, text } } });

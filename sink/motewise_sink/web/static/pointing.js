@@ -2,6 +2,7 @@
 
 import { choose, typeTimes } from "./chooser.js";
 import { $ } from "./dom.js";
+import { isStray } from "./presses.js";
 import { state, update } from "./state.js";
 
 const DRAG_PIXELS = 6;
@@ -19,13 +20,13 @@ export function pointing(past, suggested) {
   // All of a label, even what is out of view or still to come.
   function chooseAt(at, byKeyboard) {
     const under = [...past.labels, ...suggested].find((one) => one.start <= at && at < one.end);
-    if (under) choose({ start: under.start, end: under.end, name: under.name }, byKeyboard);
+    if (under) choose({ start: under.start, end: under.end }, byKeyboard);
     else if (byKeyboard) typeTimes(past, at);
     else choose(null);
   }
 
   function onpointerdown(event) {
-    if (event.button !== 0 || !event.isPrimary) return;
+    if (event.button !== 0 || !event.isPrimary || isStray()) return;
     event.currentTarget.setPointerCapture(event.pointerId);
     const at = timeAt(event);
     update({ pointed: at, press: { x: event.clientX, y: event.clientY, at, dragged: false } });
@@ -34,7 +35,7 @@ export function pointing(past, suggested) {
   function onpointermove(event) {
     const [{ press, zone }, pointed] = [state, timeAt(event)];
     const sideways = press && Math.abs(event.clientX - press.x) > Math.max(DRAG_PIXELS, Math.abs(event.clientY - press.y));
-    if (press && (press.dragged ||= sideways)) {
+    if (press && (press.dragged ||= sideways && pointed !== press.at)) {
       const [first, last] = [press.at, pointed].sort((a, b) => a - b).map((ms) => Math.round(ms / zone.tick_ms));
       const end = Math.max(last, first + 1) * zone.tick_ms;
       choose({ start: Math.min(first * zone.tick_ms, zone.now - 1000), end: Math.min(end, zone.now) });
@@ -43,7 +44,9 @@ export function pointing(past, suggested) {
   }
 
   function onpointerup() {
-    if (state.press && !state.press.dragged) chooseAt(state.press.at);
+    const { press } = state;
+    const isOnNames = press?.x < $("marks").getBoundingClientRect().left;
+    if (press && !press.dragged && !isOnNames) chooseAt(press.at);
     update({ press: null });
   }
 

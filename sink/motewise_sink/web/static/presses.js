@@ -12,11 +12,15 @@ const TOLD_MS = 4000;
 
 let last = null;
 let isSecond = false;
+let [meant, pressed] = [null, null]; // the controls under the first and the latest of a run of presses
 let hold = null;
 let unseenUntil = 0;
 
 // Nothing is drawn between a press and its click, lest another button slide under it.
 export const isHeld = () => hold !== null;
+
+// The second half of a double press, on something that the first half has brought there.
+export const isStray = () => isSecond && pressed !== meant;
 
 function release() {
   clearTimeout(hold);
@@ -29,6 +33,8 @@ function notePress(event) {
   const isNear = event.key ? last?.key
     : event.target === last?.target || Math.hypot(event.clientX - last?.clientX, event.clientY - last?.clientY) < DOUBLE_PIXELS;
   isSecond = event.repeat || (isNear && event.timeStamp - last.timeStamp < DOUBLE_MS);
+  pressed = event.target.closest("a, button, input, #chart");
+  if (!isSecond) meant = pressed;
   last = event;
 }
 
@@ -42,7 +48,7 @@ addEventListener("pointercancel", release, true);
 
 // Neither the second half of a double click, nor a press on what has only just come there, changes anything.
 addEventListener("click", (event) => {
-  const isDouble = isSecond && event.target.closest(".writes, #chooser button");
+  const isDouble = isStray() || (isSecond && event.target.closest(".writes"));
   const isUnseen = !isDouble && event.target.closest(GUARDED) && shiftedUnder(event, (last ?? event).timeStamp - SEEING_MS);
   if (isDouble || isUnseen) {
     event.preventDefault();
