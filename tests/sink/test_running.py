@@ -46,6 +46,18 @@ def test_frames_are_confirmed_and_answered_across_a_broker_restart(tmp_path, mos
             assert [f.seq for f in history.frames("hall")] == [0, 1]
 
 
+def test_a_sink_that_wakes_from_a_stall_blames_no_node(tmp_path, mosquitto):
+    def stall(gateway, now):
+        sink.clock.now = lambda: time.time() + 1000
+        sink.clock.steady = lambda: time.monotonic() + 1000
+
+    site = make_site(tmp_path, mosquitto, hall=hall(nodes=["a"], tick_s=60))
+    with running_sink(site) as sink, Observer(*sink.address) as user:
+        confirmed(user, "a", 0)
+        sink.call(stall)
+        assert sink.status().zones["hall"].sources[0].state == "unreachable"
+
+
 def test_a_command_waits_in_the_broker_but_a_label_for_now_does_not(tmp_path, mosquitto):
     site = make_site(tmp_path, mosquitto, hall=quick())
     with Observer(mosquitto.host, mosquitto.port) as user:

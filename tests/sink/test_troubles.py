@@ -187,6 +187,17 @@ def test_a_lost_broker_is_the_only_new_alert(ending):
     assert troubles(rig) == [("b", "silent", True), ("a", "silent", True)]
 
 
+def test_a_stall_of_the_sink_blames_no_live_node_and_clears_no_dead_one():
+    rig, alert = with_b_dead(will=False)
+    rig.now += 1000
+    rig.gateway.stalled(1000, rig.now)
+    rig.live("busy", 2, nodes="")
+    assert (states(rig), troubles(rig)) == (["unreachable", "silent"], [("b", "silent", True)])
+    assert published(rig) <= {(alert,)}
+    rig.live("busy", 1, nodes="")
+    assert states(rig) == ["silent", "silent"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_run_of_outages_and_restarts_blames_a_live_node_or_clears_a_dead_one(seed):
     rng = Random(seed)

@@ -184,6 +184,10 @@ class Gateway:
             lost ^= {link}
             self._roster.link_changed(link, is_up, now)
 
+    def stalled(self, stall_s: float, now: float) -> None:
+        """The sink has not run for so long, and no source is blamed for that."""
+        self._roster.overlook(stall_s, now)
+
     def count(self, counter: str) -> None:
         self.counters[counter] += 1
 

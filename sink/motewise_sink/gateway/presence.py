@@ -68,6 +68,11 @@ class Presence:
         self._watched_since, self.is_current = now, False
         self._excuse(now)
 
+    def overlook(self, stall_s: float, now: float) -> None:
+        """The sink has read nothing for so long, and what was sent meanwhile still waits."""
+        if not self.outage(True, now - stall_s):
+            self._watched_since = max(self._heard_at or 0, self._watched_since) + stall_s
+
     def clock_jumped(self, jump_s: float) -> None:
         self._heard_at = self._heard_at and self._heard_at + jump_s
         self._watched_since += jump_s

@@ -116,6 +116,11 @@ class Roster:
             else:
                 presence.lose_link(sound_until, now)
 
+    def overlook(self, stall_s: float, now: float) -> None:
+        for zone in self._zones:
+            for source in zone.sources.values():
+                source.presence.overlook(stall_s, now)
+
     def succeed(self, previous: "Roster", now: float) -> None:
         """Tell the sources what a reload has changed for them."""
         for name in previous.devices.keys() - self.devices.keys():

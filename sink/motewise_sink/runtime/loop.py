@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 CALL_TIMEOUT_S = 30
 MAX_LOGGED_ERRORS = 10
+LONGEST_TURN_S = 0.5  # what a turn of the loop takes beyond this is a stall
 
 _T = TypeVar("_T")
 
@@ -47,6 +48,7 @@ class GatewayLoop:
     def serving(self, gateway: Gateway, client: Client, address: tuple[str, int]) -> Iterator[None]:
         """Run `gateway` against the broker at `address` while the block does."""
         self._gateway, self._time = gateway, ClockWatch(gateway, self.clock)
+        self._awake_at = self.clock.steady()
         self._open_link(client, address)
         thread = threading.Thread(target=self._run, name="gateway", daemon=True)
         thread.start()
@@ -139,21 +141,28 @@ class GatewayLoop:
             with self.compiler.sparing_this_thread():
                 while not self._stopping:
                     self._serve_calls()
-                    self._link.publish(gateway.advance(self._time.now()))
+                    self._link.publish(gateway.advance(self._now()))
                     self._link.wait(gateway.due - self.clock.now())
-            gateway.stop(self._time.now())
+            gateway.stop(self._now())
             self._link.publish(gateway.outgoing())
             self._ended.set_result(None)
         except BaseException as error:
             log.critical("the gateway has failed: %r", error)
             self._ended.set_exception(error)
 
+    def _now(self) -> float:
+        now, steady = self._time.now(), self.clock.steady()
+        stall_s, self._awake_at = steady - self._awake_at - LONGEST_TURN_S, steady
+        if stall_s > 0:
+            self._gateway.stalled(stall_s, now)
+        return now
+
     def _serve_calls(self) -> None:
         for _ in range(self._calls.qsize()):
             function, future = self._calls.get()
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(function(self._gateway, self._time.now()))
+                    future.set_result(function(self._gateway, self._now()))
                 except Exception as error:
                     future.set_exception(error)
 
@@ -169,7 +178,7 @@ class GatewayLoop:
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         try:
-            self._gateway.receive(topic, payload, self._time.now(), retained)
+            self._gateway.receive(topic, payload, self._now(), retained)
         except Exception:
             # Ending here would let one message, sent again and again, keep the site down.
             self._gateway.count("errors")
