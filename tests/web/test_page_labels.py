@@ -213,7 +213,7 @@ def test_trying_again_after_a_lost_reply_labels_once(browser, sink):
         expect(page.locator("#link")).to_contain_text("not live")
         page.wait_for_timeout(DOUBLE_CLICK_MS)
         button(page, "#toast", "Try again").click()
-        expect(page.locator("#toast")).to_contain_text("not live; the change may have been made")
+        expect(page.locator("#toast")).to_contain_text("live; the label “right now it is empty”")
         page.unroute_all()
         press(button(page, "#toast", "Try again"))
         press(button(page, "#toast", "Undo"))
@@ -227,6 +227,25 @@ def test_trying_again_after_a_lost_reply_labels_once(browser, sink):
         press(button(page, "#toast", "Try again"))
         expect(page.locator("#toast")).to_contain_text("too long ago")
         assert labels(sink) == []
+
+
+@pytest.mark.parametrize("is_answered", [True, False])
+def test_a_correction_waits_for_the_reply_to_its_mistake(browser, sink, is_answered):
+    with open_page(browser, sink.web.url) as page:
+        held = []
+        page.route("**/command", lambda route: held.append(route), times=1)
+        for name in ("busy", "empty"):
+            press(button(page, "#tell", name))
+        next_poll(page)
+        assert commands(sink) == 0
+        if is_answered:
+            held.pop().continue_()
+        else:
+            lose_the_reply(held.pop())
+            expect(page.locator("#toast")).to_contain_text("it is empty” was not sent")
+            press(button(page, "#toast", "Try again"))
+        expect(page.locator("#toast")).to_contain_text("as empty")
+        assert (sink.status().zones["hall"].label, commands(sink)) == ("empty", 2)
 
 
 def test_a_press_after_a_lost_label_has_run_out_gives_a_new_one(browser, sink):
@@ -356,6 +375,9 @@ def test_the_list_has_suggested_ended_and_imported_labels_as_they_stand(browser,
                 "2 min",
             ]
         )
+        label_ago(sink, "empty", 3000, 2400)
+        label_ago(sink, "busy", 2700, 2000)
+        expect(page.locator("#label-log")).to_contain_text("for 10 min, of which 5 min")
         press(button(page, "#label-log li:has-text('ended early')", "Undo"))
         expect(page.locator("#label-log .undone")).to_contain_text(
             re.compile(r"for 1 h, of which \d+ s would stand")
@@ -398,6 +420,7 @@ def test_enter_on_unlabelled_time_offers_the_time_up_to_there(browser, sink):
         expect(page.locator("#chosen")).to_have_text(re.compile(r"15 min: .*8:25\W+0?8:40"))
         page.keyboard.press("Escape")
         expect(page.locator("#chart")).to_be_focused()
+        expect(page.locator("#pointed")).to_have_text("8:40")
 
 
 def test_the_keyboard_keeps_its_place_as_buttons_go(browser, sink):

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -75,6 +76,18 @@ def test_a_button_comes_to_mean_something_else_in_its_place(browser, sink, withi
         assert_refused(
             page, sink, middle(control), hand, within, lambda: sink.command("hall", theirs, "web")
         )
+
+
+def test_a_zone_in_trouble_takes_the_place_of_the_one_that_is_tapped(browser, sink):
+    site = httpx.get(sink.web.url + "api/zones", trust_env=False).json()
+    well = site["zones"][0] | {"down": 0, "trouble_count": 0}
+    site["zones"] = [well | {"name": name} for name in "abcde"]
+    with open_page(browser, sink.web.url + "#zone=none", **PHONE) as page:
+        page.route("**/api/zones", lambda route: route.fulfill(json=site))
+        expect(page.locator(".tile")).to_have_count(5)
+        point = middle(page.locator(".tile").first)
+        assert_refused(page, sink, point, "tap", "#zones", lambda: site["zones"][4].update(down=1))
+        expect(page).to_have_url(sink.web.url + "#zone=none")
 
 
 def test_the_toast_goes_from_over_a_button(browser, sink):

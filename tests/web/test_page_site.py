@@ -58,14 +58,14 @@ def test_zones_with_dead_nodes_come_first_on_a_phone(browser, site):
         assert page.locator(".answer").evaluate_all(
             "all => all.every(one => one.scrollWidth <= one.clientWidth)"
         )
-        page.locator(".tile", has_text="barn").tap()
+        press(page.locator(".tile", has_text="barn"), "tap")
         expect(page.locator(".source").first).to_contain_text(re.compile("barn-11.*offline"))
         expect(page.locator("#zones")).to_contain_text("trouble in 2 other zones")
         button(page, "#sensors", "Show all 12").tap()
         expect(page.locator(".source")).to_have_count(12)
         page.go_back()
         expect(page.locator(".tile")).to_have_count(ZONES)
-        (last := page.locator(".tile").last).tap()
+        press(last := page.locator(".tile").last, "tap")
         expect(page.locator("#marks")).to_be_visible()
         page.go_back()
         expect(last).to_be_in_viewport()
@@ -122,7 +122,7 @@ def test_all_text_can_be_read(browser, site, scheme, screen):
             "all => all.forEach((b, n) => b.style.setProperty('--colour', `var(--class${n % 8})`))"
         )
         assert accessibility_faults(page) == []
-        page.locator(".tile", has_text="barn").click()
+        press(page.locator(".tile", has_text="barn"))
         page.get_by_text("Type times").click()
         expect(page.locator("#grade")).to_be_visible()
         assert accessibility_faults(page) == []
@@ -233,7 +233,7 @@ def test_a_reply_that_is_cut_off_counts_as_none(browser, site):
     with open_page(browser, site.url + "#zone=lab") as page:
         expect(page.locator("#link")).to_have_text("live")
         page.route("**/api/zones", lambda route: route.fulfill(body='{"v":1,"zones":[{"na'))
-        expect(page.locator("#link")).to_have_attribute("title", "the sink is not answering")
+        expect(page.locator("#link")).to_have_attribute("title", "the sink did not answer")
         expect(page.locator("#link")).to_contain_text("not live since")
         page.unroute_all()
         expect(page.locator("#link")).to_have_text("live")

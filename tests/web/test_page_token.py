@@ -65,7 +65,7 @@ def test_only_a_token_that_the_sink_refused_is_called_wrong(browser, tmp_path, m
         assert accessibility_faults(page) == []
         page.route("**/api/**", lambda route: route.abort())
         give(page, token(site))
-        expect(page.locator("#login-trouble")).to_contain_text("The sink is not answering")
+        expect(page.locator("#login-trouble")).to_contain_text("The sink did not answer")
         page.unroute_all()
         page.keyboard.press("Enter")
         expect(page.locator("#zone-name")).to_have_text("hall")

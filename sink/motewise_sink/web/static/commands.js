@@ -5,12 +5,15 @@ import { askForToken } from "./login.js";
 import { NeedsToken, NoReply, ask } from "./sink.js";
 import { isLive } from "./state.js";
 import { showToast } from "./toast.js";
+import { stretch } from "./words.js";
 
 // For so long the same order again is the same change: after a lost reply, and after one that came.
 const RETRY_MS = 120_000;
 const REPEAT_MS = 5000;
 
 let latest = null;
+let queue = Promise.resolve();
+let lostReplies = 0;
 
 // `presses.js` guards the buttons of class "writes".
 export function writeButton(settings, ...text) {
@@ -34,17 +37,32 @@ export function command(zone, order, then = () => {}) {
     then();
   }
   const expires = order.do === "now" ? Date.now() + RETRY_MS : Infinity;
-  return change({ path: `zones/${zone}/command`, body: { ...order, id: sent.id }, zone, expires, done });
+  return change({ path: `zones/${zone}/command`, body: { ...order, id: sent.id }, zone, what: inWords(order), expires, done });
 }
 
-export async function change(request, isRetry = false) {
-  const { path, body, zone, expires = Infinity, done } = request;
-  const fail = (text, button) => showToast({ zone, text, button, failed: true, stays: true });
-  const offerRetry = (cause) => fail(`${cause}; the change may have been made, and trying again is safe`,
-    writeButton({ onclick: () => change(request, true) }, "Try again"));
-  if (Date.now() > expires) return fail("that “right now” is too long ago to send; press again if it still holds");
+function inWords({ do: verb, class: name, start, end }) {
+  if (verb === "now") return name === null ? "the label's ending" : `the label “right now it is ${name}”`;
+  if (verb === "label") return `${name === null ? "the clearing" : `the label ${name}`} from ${stretch(start, end)}`;
+  return `the ${verb}`;
+}
+
+const fail = ({ zone }, text, button) => showToast({ zone, text, button, failed: true, stays: true });
+const offerRetry = (request, text) => fail(request, text, writeButton({ onclick: () => change(request, true) }, "Try again"));
+const doubt = (request, cause) => offerRetry(request, `${cause}; ${request.what} may have been made, and trying again will not double it`);
+
+// One at a time, as a sink that wakes to two requests may take a correction before its mistake.
+export function change(request, isRetry = false) {
+  const { what, expires = Infinity } = request;
+  if (Date.now() > expires) return fail(request, `${what} is too long ago to send; press again if it still holds`);
   // A stalled sink would carry it out whenever it woke, and take "now" for that moment.
-  if (!isLive()) return isRetry ? offerRetry("the page was not live") : fail("the page was not live, so nothing was sent");
+  if (!isLive()) return isRetry ? doubt(request, "the page was not live") : fail(request, "the page was not live, so nothing was sent");
+  const lostBefore = lostReplies;
+  queue = queue.then(() => lostReplies === lostBefore ? send(request, isRetry)
+    : offerRetry(request, `the sink did not answer the change before, which may have been made; ${what} was not sent`));
+}
+
+async function send(request, isRetry) {
+  const { path, body, zone, done } = request;
   // Otherwise the Undo of the change before would pass for this one's.
   if (zone) showToast({ zone, text: "sending…", button: h("button", { "aria-disabled": true }, "Undo"), stays: true });
   try {
@@ -52,8 +70,10 @@ export async function change(request, isRetry = false) {
     done?.(reply);
   } catch (error) {
     if (error instanceof NeedsToken) askForToken(zone, () => change(request, isRetry));
-    else if (error instanceof NoReply) offerRetry(error.message);
-    else fail(error.message);
+    else if (error instanceof NoReply) {
+      lostReplies += 1;
+      doubt(request, error.message);
+    } else fail(request, error.message);
   }
   dispatchEvent(new Event("changed"));
 }

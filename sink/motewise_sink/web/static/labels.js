@@ -47,12 +47,12 @@ function showButton(start, end) {
 }
 
 // As it stands now, which an ending or a later label may have made less than was given.
-function extent({ kind, start, end, stretches: many, given_ms, standing_ms, stands_until, undone }) {
+function extent({ kind, start, end, stretches: many, given_ms, standing_ms, stands_until, made, undone }) {
   if (kind === "end") return moment(start);
   const given = many > 1 ? `${duration(given_ms)} in ${stretches(many)}, ${span(start, end)}` : stretch(start, end);
   if (kind === "clear" || given_ms - standing_ms < 1000) return given;
   if (standing_ms === 0) return `${given}, all replaced since`;
-  const isCutShort = !undone && many === 1 && Math.abs(stands_until - start - standing_ms) < 1000;
+  const isCutShort = !undone && made < end && many === 1 && Math.abs(stands_until - start - standing_ms) < 1000;
   return isCutShort ? `${stretch(start, stands_until)}, ended early` : `${given}, of which ${duration(standing_ms)} ${undone ? "would stand" : "stands"}`;
 }
 

@@ -63,7 +63,7 @@ export function pointing(past, suggested) {
     onpointerdown, onpointermove, onpointerup, onkeydown,
     onpointercancel: () => update({ press: null, pointed: null }),
     onpointerleave: ({ pointerType }) => pointerType === "touch" || stopPointing(),
-    onblur: stopPointing,
+    onblur: () => state.chosen || stopPointing(), // from the chooser, the focus comes back
     // Otherwise a quick drag starts an unseen fling, and the next tap only stops that.
     ontouchmove: (event) => state.press?.dragged && event.cancelable && event.preventDefault(),
     // Otherwise the browser follows a tap with a click, on the button that the tap has brought up.

@@ -30,7 +30,7 @@ export function sensorsCard(zone, site) {
 function switches(site, open) {
   const elsewhere = site.zones.filter((zone) => zone.name !== open).flatMap((zone) => zone.sources);
   return Object.entries(site.switches ?? {}).filter(([name]) => !elsewhere.includes(name)).map(([name, alive]) => {
-    const onclick = () => change({ path: "switches", body: { name, alive: !alive } });
+    const onclick = () => change({ path: "switches", body: { name, alive: !alive }, what: `the switch of ${name}` });
     return h("button", { key: name, class: "switch", role: "switch", "aria-checked": alive, onclick }, name);
   });
 }

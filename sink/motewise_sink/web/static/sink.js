@@ -19,7 +19,7 @@ export async function ask(path, { body, timeoutMs = TIMEOUT_MS, token = localSto
     response = await fetch(`api/${path}`, request);
     reply = await response.json();
   } catch {
-    throw new NoReply("the sink is not answering");
+    throw new NoReply("the sink did not answer");
   }
   if (response.ok) return reply;
   throw new (response.status === 401 ? NeedsToken : response.status < 500 ? Refused : NoReply)(reply.text);
