@@ -15,6 +15,7 @@ from homeassistant import auth, bootstrap, config, config_entries, core, core_co
 from homeassistant.auth.const import GROUP_ID_ADMIN, GROUP_ID_USER
 from homeassistant.auth.models import TOKEN_TYPE_LONG_LIVED_ACCESS_TOKEN
 from homeassistant.components import http, websocket_api
+from homeassistant.components.recorder.tasks import SynchronizeTask
 from homeassistant.const import EntityCategory
 from homeassistant.helpers import area_registry, device_registry, entity_registry, recorder
 from homeassistant.setup import async_setup_component
@@ -74,7 +75,9 @@ async def record(hass):
     """Wait until the recorder has committed, and knows how far back its states now go."""
     instance = recorder.get_instance(hass)
     await hass.async_block_till_done()
-    await instance.async_block_till_done()
+    # The recorder's own wait returns at once while it holds an event that it has yet to write.
+    instance.queue_task(SynchronizeTask(committed := hass.loop.create_future()))
+    await committed
 
     def find_oldest():
         with recorder.session_scope(hass=hass, read_only=True) as session:
