@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from motewise_sink.config import logins
 from motewise_sink.config.site_file import load_site
 from motewise_sink.store import StoreReader
-from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.bench.ports import HOST, free_port
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.live import LiveFleet
 from motewise_tools.simulation.scene import Moment, Scene

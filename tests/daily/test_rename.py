@@ -20,7 +20,7 @@ from motewise_sink.store.label_copy import LabelCopy
 from motewise_sink.store.opening import open_store
 from motewise_sink.store.patrol import examine
 from motewise_sink.web import views
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from motewise_tools.site.renaming import begin_rename
 from motewise_tools.site.setup.files import Plan
 from support.gateway import T0, Rig

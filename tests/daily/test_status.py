@@ -1,6 +1,6 @@
 import json
-import socket
 
+from motewise_tools.bench.ports import free_port
 from support.lived_site import Past, write_site
 from support.sink import Observer, running_sink, wait_for
 
@@ -16,9 +16,7 @@ def test_a_stopped_sink_shows_what_it_last_stored(motewise, tmp_path):
 
 
 def test_a_running_sink_gives_readings_and_alerts(motewise, tmp_path, mosquitto):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    web = f'port = {port}, token_file = "web.token"'
+    web = f'port = {free_port()}, token_file = "web.token"'
     site = write_site(tmp_path, mosquitto, web, tick_s=60, more="alert_after_s = 0.2")
     with running_sink(site) as sink, Observer(*sink.address) as node:
         frame = {"v": 1, "boot": 1, "seq": 0, "up": 0, "r": {"x\x1b[2J": 21.5, "y": None}}

@@ -10,7 +10,7 @@ from motewise.core.errors import InputError
 from motewise_sink.config import Site
 from motewise_sink.config.logins import read_logins
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.bench.ports import HOST, free_port
 from motewise_tools.cli.site import discover
 from motewise_tools.site.discovery.draft_hints import ROOM_CLASSES, PersonSensor, draft_hints
 from motewise_tools.site.discovery.draft_text import add_to_zone

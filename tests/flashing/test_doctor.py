@@ -4,7 +4,8 @@ import subprocess
 from typer.testing import CliRunner
 
 from motewise_tools import cli
-from motewise_tools.bench.mosquitto import Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import free_port
 from support.sink import wait_for
 
 

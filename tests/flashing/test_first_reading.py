@@ -7,7 +7,7 @@ import tomllib
 import tomli_w
 
 from motewise_sink.store.reader import StoreReader
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from support.sink import wait_for
 
 READINGS = {

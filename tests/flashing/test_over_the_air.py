@@ -11,7 +11,7 @@ from motewise_sink.config.keys import key_id
 from motewise_sink.config.site_file import load_site
 from motewise_sink.store import Store
 from motewise_tools import cli
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from motewise_tools.site.status import read_status
 from support.sink import wait_for
 

@@ -7,7 +7,7 @@ import pytest
 
 from motewise_sink.config.logins import HOME_ASSISTANT, SHARED, SINK
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.bench.ports import HOST, free_port
 from motewise_tools.site.exposure import exposure
 from motewise_tools.site.setup.initialise import set_up
 from support.sink import running_sink, wait_for

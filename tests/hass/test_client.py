@@ -14,7 +14,7 @@ from motewise.core.errors import InputError
 from motewise_sink.adapters.entities import client, history
 from motewise_sink.adapters.entities.client import CommandFailed, HassError, TokenRefused, connected
 from motewise_sink.config.home_assistant import HomeAssistantConfig
-from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.bench.ports import HOST, free_port
 from motewise_tools.site.setup.authority import CA_FILE, plan_certificates
 from motewise_tools.site.setup.files import Plan
 

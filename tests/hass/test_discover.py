@@ -4,7 +4,7 @@ import pytest
 
 from motewise.core.errors import InputError
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from motewise_tools.site.diagnosis import diagnose
 from motewise_tools.site.setup.initialise import set_up
 from motewise_tools.site.setup.joining import HomeAssistant

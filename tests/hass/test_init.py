@@ -8,7 +8,8 @@ import pytest
 from motewise.core.errors import InputError
 from motewise_sink.config.mosquitto import password_line
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import HOST, Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import HOST, free_port
 from motewise_tools.site.setup.initialise import set_up
 from motewise_tools.site.setup.joining import BrokerLogin, HomeAssistant
 

@@ -10,7 +10,8 @@ import pytest
 import tomlkit
 
 from motewise_sink.config.mosquitto import password_line
-from motewise_tools.bench.mosquitto import HOST, Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import HOST, free_port
 from support.hass import Hass
 from support.manual import CHECKOUT, Page
 from support.manual_reader import commands_in

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from motewise_node.radio import Radio
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from support.board.fake_sink import FakeSink
 from support.node_rig import SENSORS, flash, last_json, run_board, serving, trained_model, wait_for
 

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import pytest
 
-from motewise_tools.bench.mosquitto import Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import free_port
 from support.board.fake_sink import FakeSink
 from support.node_rig import CHANNELS, flash, last_json, run_board, serving, wait_for
 

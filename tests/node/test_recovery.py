@@ -2,7 +2,7 @@
 
 import pytest
 
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from support.board.fake_sink import NOW_MS, FakeSink
 from support.node_rig import flash, last_json, run_board, serving
 

@@ -9,7 +9,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from motewise_tools.bench.mosquitto import Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import free_port
 from support.board.fake_sink import FakeSink
 from support.node_rig import flash, last_json, run_board, serving
 

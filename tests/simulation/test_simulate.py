@@ -7,7 +7,7 @@ import pytest
 from motewise.core.protocol import ROOT, up_topic
 from motewise_sink.config.logins import read_logins
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from support.sink import Observer, running_sink, wait_for
 from support.sites import MOTEWISE, motewise, new_site
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from motewise.core.errors import InputError
 from motewise_sink.config.logins import HOME_ASSISTANT, SINK, read_logins
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from motewise_tools.cli.site import init
 from motewise_tools.flashing.node_file import load_node
 from motewise_tools.site.setup.files import template

@@ -15,7 +15,7 @@ from motewise_sink.config.logins import HOME_ASSISTANT
 from motewise_sink.config.site_file import load_site
 from motewise_sink.labels.commands import LabelNow
 from motewise_sink.runtime import mosquitto as child
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from motewise_tools.cli.site import app
 from motewise_tools.site.setup.initialise import set_up
 from support.home_assistant import Dashboard

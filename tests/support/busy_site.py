@@ -12,7 +12,7 @@ import tomli_w
 from motewise_sink.config import BrokerConfig
 from motewise_sink.runtime.mqtt_client import make_client
 from motewise_tools.bench.interfaces.routes import has_answered
-from motewise_tools.bench.mosquitto import free_port
+from motewise_tools.bench.ports import free_port
 from motewise_tools.simulation.building import building
 from motewise_tools.simulation.fleet import Fleet
 from motewise_tools.simulation.live import LiveFleet

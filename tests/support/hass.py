@@ -12,7 +12,7 @@ from pathlib import Path
 
 from motewise_sink.adapters.entities.client import connected
 from motewise_sink.config.home_assistant import HomeAssistantConfig
-from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.bench.ports import HOST, free_port
 from support.sink import DEADLINE_S, wait_for
 
 PYTHON = Path(__file__).parents[2] / ".tools" / "home-assistant" / "bin" / "python"

@@ -14,7 +14,7 @@ from typer.main import get_command
 
 from motewise_sink.config.site_file import find_site
 from motewise_tools import cli
-from motewise_tools.bench.mosquitto import HOST, free_port
+from motewise_tools.bench.ports import HOST, free_port
 from support.manual import CHECKOUT
 from support.sink import wait_for
 from support.sites import MOTEWISE

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from motewise_sink.config.logins import read_logins
 from motewise_sink.config.site_file import load_site
-from motewise_tools.bench.mosquitto import HOST, Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import HOST, free_port
 from motewise_tools.site.setup.initialise import set_up
 from support.gateway import frame
 from support.sink import Observer
@@ -21,9 +22,7 @@ def motewise(*words, **options):
 
 def new_site(folder, zones=("hall=empty,busy",), nodes=("a", "b"), devices=(), **broker):
     """Its page has a free port too, and it commits quickly."""
-    ports = {"port": free_port(), "tls_port": 0}
-    while ports["tls_port"] in (0, ports["port"]):
-        ports["tls_port"] = free_port()
+    ports = {"port": free_port(), "tls_port": free_port()}
     set_up(folder, zones, nodes, {"listen": HOST} | ports | broker, devices=devices)
     edit(folder / "site.toml", "port = 8480", "port = 0")
     edit(folder / "site.toml", "[store]\n", "[store]\ncommit_s = 0.05\n")

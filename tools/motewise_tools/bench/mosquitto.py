@@ -8,14 +8,9 @@ from pathlib import Path
 from typing import Self
 
 from motewise_sink.runtime.mosquitto import require_mosquitto
+from motewise_tools.bench.ports import HOST, free_port
 
-HOST = "127.0.0.1"
 START_TIMEOUT_S = 20
-
-
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Mosquitto:

@@ -15,7 +15,8 @@ from motewise_tools.bench.goals import Goal
 from motewise_tools.bench.interfaces import lived_site, routes
 from motewise_tools.bench.interfaces.costs import FLAT, LINEAR, Cost, growth, of_command
 from motewise_tools.bench.interfaces.lived_site import CLASSES, DAY_S, DAYS
-from motewise_tools.bench.mosquitto import Mosquitto, free_port
+from motewise_tools.bench.mosquitto import Mosquitto
+from motewise_tools.bench.ports import free_port
 from motewise_tools.bench.sink_rig import SinkProcess, wait_until
 
 SIZES = (1, DAYS, 10 * DAYS)
