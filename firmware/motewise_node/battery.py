@@ -8,6 +8,7 @@ from motewise_node.node import Node
 from motewise_node.radio import Radio
 from motewise_node.sampler import Sampler
 from motewise_node.sleep import sleep
+from motewise_node.uptime import Uptime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Battery:
         busy = self._call_ms is not None or self._sampler.measuring
         return self._decided and not busy and up_ms >= FIRST_WAKE_MS
 
-    def go_to_sleep(self, up_ms: int) -> None:
+    def go_to_sleep(self, clock: Uptime) -> None:
         if waker := self._sampler.sensors.wake_pin():
             _wake_on(*waker)
         next_ms = self._sampler.next_ms
@@ -57,7 +58,7 @@ class Battery:
             "radio": self._radio.state(),
             "reset": self._reset,
         }
-        sleep(self._node, extra, up_ms, next_ms)
+        sleep(self._node, clock, extra, next_ms)
 
     def _call(self, since_ms: int, up_ms: int) -> None:
         node, link = self._node, self._link

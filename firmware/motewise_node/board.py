@@ -59,8 +59,9 @@ class Board:
             "up": 0,
             "reset": _reset_cause(),
         }
-        frames = wake(origin)
         key = _read_key()
+        frames = wake(origin)
+        self.clock = Uptime(origin["up"])
         self._assemble(config, origin, key)
         resume(self.node, origin, frames)
         self._key_id = config.get("key_id")
@@ -81,14 +82,15 @@ class Board:
 
     def step(self) -> int:
         """One turn of the loop. Returns the time since boot."""
-        self._has_sampled |= self.sampler.step(self.clock.now())
+        just_sampled = self.sampler.step(self.clock.now())
+        self._has_sampled |= just_sampled
         up_ms = self.clock.now()
         if self._battery is None or self._trial_end_ms:
             self.link.step(up_ms, self.sampler.has_time_to_spare(up_ms))
-            if self.link.unanswered >= self._patience and not self.sampler.measuring:
-                self._restart_network(up_ms)
+            if self.link.unanswered >= self._patience and (just_sampled or self._is_at_leisure()):
+                self._restart_network()
         elif self._battery.step(up_ms, self._has_sampled):
-            self._battery.go_to_sleep(up_ms)
+            self._battery.go_to_sleep(self.clock)
         if self.node.answered:
             self._note_contact(up_ms)
         if 0 < self._trial_end_ms < up_ms or (self.node.updates and self.node.updates.installed):
@@ -100,7 +102,6 @@ class Board:
         self, config: "dict[str, Any]", origin: "dict[str, Any]", key: "bytes | None"
     ) -> None:
         self._reset = origin["reset"]
-        self.clock = Uptime(origin["up"])
         sensors = Sensors(config["sensors"])
         self.node = Node(
             config["name"],
@@ -137,21 +138,24 @@ class Board:
         if self._trial_end_ms:
             why = "the broker took the login" if self.link.online else self.link.trouble
             self.node.updates.give_up("it did not reach the sink (%s)" % why[:120])
-        self._restart(up_ms, {"next": up_ms, "reset": "update"})
+        self._restart({"next": up_ms, "reset": "update"})
 
-    def _restart_network(self, up_ms: int) -> None:
+    def _is_at_leisure(self) -> bool:
+        return not self.sampler.measuring and self.sampler.has_time_to_spare(self.clock.now())
+
+    def _restart_network(self) -> None:
         print("motewise: the network does not answer; restarting")
         extra = {
             "next": self.sampler.next_ms,
             "patience": min(2 * self._patience, MAX_RESTART_AFTER),
             "reset": "no network",
         }
-        self._restart(up_ms, extra)
+        self._restart(extra)
 
-    def _restart(self, up_ms: int, extra: "dict[str, Any]") -> None:
+    def _restart(self, extra: "dict[str, Any]") -> None:
         """Deep sleep cuts the radio's power, and unlike a plain reset it keeps the time."""
         self.node.outbox.spill()
-        sleep(self.node, extra, up_ms, up_ms + RESTART_SLEEP_MS)
+        sleep(self.node, self.clock, extra, self.clock.now() + RESTART_SLEEP_MS)
 
     def _note_contact(self, up_ms: int) -> None:
         self._patience = RESTART_AFTER

@@ -8,19 +8,20 @@ from motewise.core.frames import identify
 from motewise_node import stash
 from motewise_node.node import Node
 from motewise_node.outbox import Entry
+from motewise_node.uptime import Uptime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 
-def sleep(node: Node, extra: "dict[str, Any]", up_ms: int, until_ms: int) -> None:
+def sleep(node: Node, clock: Uptime, extra: "dict[str, Any]", until_ms: int) -> None:
     """`extra` is further state, which `wake` gives back."""
     state: dict[str, Any] = {
         "boot": node.boot,
         "seq": node.seq,
         "boot_time": node.boot_time_ms,
-        "rtc_at_boot": _rtc_ms() - up_ms,
+        "rtc_at_boot": _rtc_ms() - clock.now(),
         "refused": node.models.refused,
     }
     state.update(extra)
@@ -28,7 +29,7 @@ def sleep(node: Node, extra: "dict[str, Any]", up_ms: int, until_ms: int) -> Non
         node.outbox.spill()
         stash.put(state, [])
     # A time of 0 would mean for ever.
-    machine.deepsleep(max(1, until_ms - (_rtc_ms() - state["rtc_at_boot"])))
+    machine.deepsleep(max(1, until_ms - clock.now()))
 
 
 def wake(origin: "dict[str, Any]") -> "list[bytes]":

@@ -50,6 +50,66 @@ def test_a_stuck_stack_is_freed_and_every_frame_keeps_its_time(
     assert sink.messages("health")[-1]["reset"] == ["power on or brownout", "no network"][resets]
 
 
+@pytest.mark.parametrize("before_beat_ms", [500, 3000, 14_000, 16_000])
+def test_a_restart_delays_no_sample_whenever_it_falls_due(tmp_path, before_beat_ms):
+    flash(tmp_path, free_port())
+    script = f"""
+network.router_up, time.hurry, sampled = False, True, []
+def each_step(board):
+    def sample(readings, up_ms, causes):
+        sampled.append(up_ms)
+        type(board.node).sample(board.node, readings, up_ms, causes)
+    board.node.sample = sample
+    if board.node.seq == 2 and time.now < 60_000 - {before_beat_ms}:
+        time.now = 60_000 - {before_beat_ms}
+        board.link.unanswered = 24
+    if time.now > 100_000:
+        print(json.dumps([len(fake_board.resets), sampled]))
+        raise Done
+def sleep_and_boot(ms):
+    raise machine.Reboot(machine.DEEPSLEEP_RESET, ms + 4000)
+machine.deepsleep = sleep_and_boot
+run_firmware(each_step)
+"""
+    assert last_json(run_board(tmp_path, script)) == [1, [0, 30_000, 60_000, 90_000]]
+
+
+def test_a_node_whose_sensors_leave_no_time_to_spare_still_restarts(tmp_path):
+    flash(tmp_path, free_port(), period_ms=100)
+    script = """
+network.router_up = False
+def each_step(board):
+    board.link.unanswered = 24
+    if fake_board.resets or time.now > 5000:
+        print(len(fake_board.resets))
+        raise Done
+run_firmware(each_step)
+"""
+    assert last_json(run_board(tmp_path, script)) == 1
+
+
+@pytest.mark.parametrize("battery", [None, {"batch_ms": 60_000}], ids=["mains", "battery"])
+def test_deep_sleep_loses_none_of_the_time_spent_on_lookups_and_flash(tmp_path, battery):
+    flash(tmp_path, free_port(), battery=battery, flashed_ms=NOW_MS)
+    (tmp_path / "node.key").write_bytes(bytes(32))
+    script = """
+import builtins
+fake_board.sockets.lookup_fails_after_ms, time.hurry, behind_ms = 14_000, True, []
+def slow_open(*arguments, open=open):
+    time.now += 50
+    return open(*arguments)
+builtins.open = slow_open
+def each_step(board):
+    if not behind_ms:
+        behind_ms.append(time.now - board.clock.now())
+    if len(fake_board.resets) >= %d:
+        print(time.now - board.clock.now() - behind_ms[0])
+        raise Done
+run_firmware(each_step)
+"""
+    assert last_json(run_board(tmp_path, script % (20 if battery else 1))) == 0
+
+
 def test_a_broker_that_is_merely_down_costs_no_reset(tmp_path):
     flash(tmp_path, free_port(), period_ms=600_000)
     assert last_json(run_board(tmp_path, FOR_HOURS % 3)) == [0, 1]
