@@ -29,6 +29,7 @@ from motewise_node import start
 lamp = fake_sensors.wire(json.load(open("node.json"))["sensors"])[0]
 step = start.Board.step
 last_without_model = 0
+random.seed(0)
 def step_in_a_room(board):
     global last_without_model
     seq, model = board.node.seq, board.node.models.running

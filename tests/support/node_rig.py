@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -27,10 +28,12 @@ CHANNELS = [
 ]
 USUAL = [25.08, 55.0, 1006.5, 28066.7, 25.0, 56.5, 1.25, 0.0]  # what the fake parts read
 PREAMBLE = """
-import fake_board, fake_buses, json, machine, network
+import fake_board, fake_buses, json, machine, network, random
 from fake_board import Done, run_firmware, time
 parts = fake_board.wire_sensors()
+random.seed(%d)
 """
+_runs = Counter()
 
 
 @cache
@@ -65,7 +68,8 @@ def flash(folder, port, broker=None, **changes):
 
 def run_board(folder, script):
     """Run `script` beside the fake hardware. Returns what it printed."""
-    return run_native(PREAMBLE + script, cwd=folder, paths=[BOARD])
+    _runs[folder] += 1  # pauses repeat from test to test, yet each run has a boot of its own
+    return run_native(PREAMBLE % _runs[folder] + script, cwd=folder, paths=[BOARD])
 
 
 def last_json(printed):

@@ -18,6 +18,7 @@ EVENTS = {
 }
 time.first_tick = fake_board.TICKS - 20_000_000
 seen = 0
+random.seed(0)
 
 
 def awaits_reply(board):
