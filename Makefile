@@ -7,8 +7,9 @@ PACKAGED := pyproject.toml firmware/main.py $(shell find boards -type f)
 demo: .venv/installed
 	$(BIN)/motewise demo $(ARGS)
 
+# Many tests wait on real time, so even two cores keep three workers busy.
 test: lint .tools/installed
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
